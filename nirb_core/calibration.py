@@ -163,9 +163,8 @@ def _sample(
         state = sampler.run_mcmc(start, 150, skip_initial_state_check=True)
         stuck = state.log_prob < state.log_prob.max() - 12 - dimensions
         start = state.coords.copy()
-        start[stuck] = sampler.get_chain()[-100:, ~stuck].reshape(-1, dimensions)[::-3][
-            : stuck.sum()
-        ]
+        visited = sampler.get_chain()[-100:, ~stuck].reshape(-1, dimensions)
+        start[stuck] = visited[::-3][: stuck.sum()]
     sampler.reset()
     steps = min(600, max_steps)
     while True:

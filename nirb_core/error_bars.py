@@ -10,13 +10,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import numpy as np
 
-from .grid import BLOCK
+from .grid import parts
 from .pilot import Pilot
-from .pod import ROUND_OFF, Basis
+from .pod import Basis, rank
 from .regression import Method
 
 FOLDS = 10
@@ -63,20 +64,14 @@ class CrossValidation:
     def error_bars(self, basis: Basis) -> ErrorBars:
         """Run the folds, and turn their errors into a map and a growth law."""
         runs, kept = len(self.unit), len(basis.modes)
-        errors, law = cross_validate(
-            lambda held: self._predict(held, kept),
-            self.unit,
-            self.coefficients,
-            self.pilot,
-            self.method.seed,
-            self.probes,
-        )
-
+        predict = partial(self._predict, modes=kept)
+        data = self.unit, self.coefficients, self.pilot
+        errors, law = cross_validate(predict, *data, self.method.seed, self.probes)
         missed = np.sum(self.coefficients[..., kept:] ** 2)
         variance = self.left_out * (np.sum(errors[..., kept:] ** 2) / missed if missed else 1.0)
         errors = errors[..., :kept]
-        for batch in np.array_split(errors, min(runs, 1 + runs * variance.size // BLOCK)):
-            fields = batch.astype(basis.modes.dtype) @ basis.modes
+        for part in parts(runs, variance.size):
+            fields = errors[part].astype(basis.modes.dtype) @ basis.modes
             variance += np.square(fields, dtype=float).sum(axis=0).reshape(variance.shape) / runs
         return ErrorBars(self.pilot, law, np.sqrt(variance), errors)
 
@@ -86,7 +81,7 @@ class CrossValidation:
         static = known.mean(axis=(0, 1)) * self.centred
         rows = (known - static).reshape(-1, known.shape[2])
         _, sigma, vectors = np.linalg.svd(rows, full_matrices=False)
-        vectors = vectors[: np.clip(np.count_nonzero(sigma > ROUND_OFF * sigma[0]), 1, modes)]
+        vectors = vectors[: min(rank(sigma), modes)]
         regression = self.method.fit(self.unit[~held], (known - static) @ vectors.T, self.times)
         return static + regression(self.unit[held], self.times) @ vectors
 

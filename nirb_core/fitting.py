@@ -67,7 +67,7 @@ def fit(
     method = Method(regressor, dict(settings or {}), seed)
     if basis is None and regressor != "nn":
         raise ValueError("basis=None is the plain network: it needs regressor='nn'.")
-    runs = reduce(field, tolerance, modes, weights, static, recipe, basis)
+    runs = reduce(field, tolerance, modes, weights, static, recipe, basis, regressor)
     snapshots, times, count = runs.snapshots, runs.snapshots.grid.times, runs.count
     errors: PlainFit | CrossValidation
     if runs.pilot is None:
@@ -109,8 +109,8 @@ def _probes(
 ) -> np.ndarray:
     """All modes in a sample of the columns, spread evenly from the quietest to the liveliest."""
     activity = left_out.reshape(-1, snapshots.shape[1]).mean(axis=0)
-    for mode, size in zip(basis.modes, basis.singular_values, strict=False):
-        activity += (size * mode.astype(float)) ** 2 / len(rows)
+    sizes = basis.singular_values[: len(basis.modes)] ** 2 / len(rows)
+    activity += np.einsum("m,mc,mc->c", sizes, basis.modes, basis.modes)
     ranked = np.argsort(activity)[np.count_nonzero(activity <= 1e-20 * activity.max()) :]
     chosen = np.zeros(len(activity), dtype=bool)
     chosen[ranked[:: 1 + len(ranked) // PROBES]] = True

@@ -11,8 +11,18 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from .checks import check_units
+
 #: Values read at a time, so that snapshots larger than memory can stay on disk.
 BLOCK = 2**22
+#: Values worked on at a time, so that they stay in the processor's cache.
+PIECE = 2**18
+
+
+def parts(length: int, each: int, room: int = BLOCK) -> list[slice]:
+    """Slices of ``length`` items that take ``each`` values, so that a slice fits in ``room``."""
+    step = max(1, room // each)
+    return [slice(start, start + step) for start in range(0, length, step)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,25 +72,25 @@ class Grid:
         """The field's units, or an empty string."""
         return str(self.attrs.get("units", ""))
 
-    def flatten(self, field: xr.DataArray | xr.Variable) -> np.ndarray:
-        """Read a field on this grid as ``[run, time, cell]``."""
+    def flatten(self, field: xr.DataArray | xr.Variable, dtype: Any = float) -> np.ndarray:
+        """Read a field on this grid as ``[run, time, cell]``. It may share the field's memory."""
         order = [d for d in ("sample", "time", *self.dims) if d in field.dims]
         values = field.values.transpose([field.dims.index(d) for d in order])
         leading = (field.sizes.get("sample", 1), field.sizes.get("time", 1))
-        return values.astype(float, order="C").reshape(*leading, -1)
+        return np.asarray(values, dtype).reshape(*leading, -1)
 
-    def blocks(self, field: xr.DataArray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Walk through space, giving the numbers of some cells and all their values."""
-        numbers = np.arange(self.cells).reshape(self.shape)
-        if not self.dims:
-            yield numbers.ravel(), self.flatten(field)
-            return
-        axis = int(np.argmax(self.shape))
-        step = max(1, BLOCK * self.shape[axis] // field.size)
-        for start in range(0, self.shape[axis], step):
-            part = slice(start, start + step)
-            cells = numbers[(slice(None),) * axis + (part,)].ravel()
-            yield cells, self.flatten(field.variable.isel({self.dims[axis]: part}))
+    def blocks(self, field: xr.DataArray, room: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Walk through space, giving the numbers of some cells and a copy of all their values."""
+        numbers = xr.Variable(self.dims, np.arange(self.cells).reshape(self.shape))
+        slabs: list[dict[str, slice]] = [{}]
+        if self.dims:  # Slices of an early axis are read fastest, if one of them fits in a block.
+            axis = int(np.argmax(np.minimum(self.shape, field.size / BLOCK)))
+            size = self.shape[axis]
+            slabs = [{self.dims[axis]: part} for part in parts(size, field.size // size, BLOCK)]
+        for slab in slabs:
+            cells, values = numbers[slab].values.ravel(), self.flatten(field.variable[slab], None)
+            for part in parts(len(cells), field.size // self.cells, room):
+                yield cells[part], values[..., part].astype(float, order="C")
 
     def label(
         self, values: np.ndarray, leading: tuple[str, ...] = (), times: np.ndarray | None = None
@@ -123,9 +133,7 @@ class Grid:
         needed = {"sample", *self.dims, *(["time"] if self.transient else [])}
         if set(field.dims) != needed:
             raise ValueError(f"The runs have dimensions {field.dims}, not {sorted(needed)}.")
-        units = field.attrs.get("units")
-        if units and self.units and units != self.units:
-            raise ValueError(f"The runs are in {units}, but the model is in {self.units}.")
+        check_units("The field", field.attrs.get("units"), self.units)
         sizes = dict(field.sizes) | dict(zip(self.dims, self.shape, strict=True))
         return self._matched(field, sizes, "The field", own_times=True)
 

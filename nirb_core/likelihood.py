@@ -16,7 +16,7 @@ import numpy as np
 from scipy.linalg import orth, solve_triangular
 from scipy.spatial.distance import cdist
 
-from .interpolation import interpolation_variance
+from .interpolation import interpolation_variance, spline_matrix
 from .observations import Observations
 from .sampling import draw
 from .surrogate import Surrogate
@@ -75,12 +75,12 @@ class Likelihood:
 
 def _design(model: Surrogate, data: Observations) -> tuple[np.ndarray, np.ndarray]:
     """The static part at the points, and ``[weight, point]``: what each weight adds there."""
-    rows = model.basis.rows
+    rows, stored = model.basis.rows, model.grid.times
     if not model.per_time:
-        seen = data.see(rows.reshape(len(rows), -1, model.grid.cells))
+        seen = data.see(rows.reshape(len(rows), -1, model.grid.cells), stored)
         return seen[0], seen[1:]
-    seen = (data.space @ rows.T).T
-    return seen[0], (data.time.T[:, None] * seen[1:]).reshape(-1, len(data.values))
+    seen, blend = (data.space @ rows.T).T, spline_matrix(stored, data.times)
+    return seen[0], (blend.T[:, None] * seen[1:]).reshape(-1, len(data.values))
 
 
 def _outside_modes(model: Surrogate, data: Observations, errors: np.ndarray) -> np.ndarray:
@@ -88,7 +88,8 @@ def _outside_modes(model: Surrogate, data: Observations, errors: np.ndarray) -> 
     bars, stored = model.error_bars, model.grid.times
     typical = draw(model.inputs, 16, seed=0)[0]
     growth = np.mean(bars.growth(model.box.to_unit(typical, extrapolate=False)) ** 2)
-    variance = growth * (data.see(bars.deviation) ** 2 - np.mean(errors**2, axis=0)).clip(min=0)
+    deviation = data.see(bars.deviation[None], stored)[0]
+    variance = growth * (deviation**2 - np.mean(errors**2, axis=0)).clip(min=0)
     for time in np.setdiff1d(data.times, stored):
         now = data.times == time
         fields = model.evaluate(typical).reshape(-1, model.grid.cells)

@@ -11,6 +11,7 @@ import xarray as xr
 from scipy import sparse
 from scipy.spatial import Delaunay
 
+from .checks import check_units
 from .grid import Grid
 from .interpolation import spline_matrix
 
@@ -19,8 +20,7 @@ from .interpolation import spline_matrix
 class Observations:
     """Measured ``values`` with their ``sigma``, at ``places[point, coordinate]`` and ``times``.
 
-    ``space[point, cell]`` interpolates a map to the points, and ``time[point, stored time]``
-    interpolates between maps.
+    ``space[point, cell]`` interpolates a map to the points.
     """
 
     values: np.ndarray
@@ -28,7 +28,6 @@ class Observations:
     places: np.ndarray
     times: np.ndarray
     space: sparse.csr_array
-    time: np.ndarray
 
     @classmethod
     def read(cls, observed: Any, sigma: Any, grid: Grid) -> Observations:
@@ -37,23 +36,16 @@ class Observations:
             observed = _from_table(observed, grid)
         if not isinstance(observed, xr.DataArray):
             raise ValueError(f"observed must be a DataArray or a DataFrame, not {type(observed)}.")
-        for name, ours in {
-            "observed": grid.attrs,
-            **{k: c.attrs for k, c in grid.coords.coords.items()},
-        }.items():
-            theirs = observed if name == "observed" else observed.coords.get(name)
-            stated = None if theirs is None else theirs.attrs.get("units")
-            if stated and ours.get("units") and stated != ours["units"]:
-                raise ValueError(f"{name} is in {stated}, but the model has it in {ours['units']}.")
+        check_units("observed", observed.attrs.get("units"), grid.units)
+        for name in set(observed.coords) & set(grid.coords.coords):
+            check_units(str(name), *(a[name].attrs.get("units") for a in (observed, grid.coords)))
         present = ~np.isnan(observed.values)
         if not present.any() or np.isinf(observed.values).any():
             raise ValueError("observed must hold finite values, with NaN for gaps.")
 
         def at_points(values: Any) -> np.ndarray:
             if isinstance(values, xr.DataArray):
-                values = xr.align(observed, values, join="left")[1].variable.set_dims(
-                    observed.sizes
-                )
+                values = values.reindex_like(observed).variable.set_dims(observed.sizes)
             return np.broadcast_to(values, observed.shape)[present]
 
         try:
@@ -67,33 +59,19 @@ class Observations:
                 raise ValueError(f"observed has no coordinate {dim!r}, nor the model's size in it.")
             if dim in grid.coords.indexes:
                 observed = observed.assign_coords({dim: grid.coords[dim].values})
-        where = {
-            str(name): at_points(observed[name]) for name in {*observed.coords, *observed.dims}
-        }
-        times = np.zeros(len(sigma))
-        if grid.transient:
-            times = _inside("time", where, grid.times)
+        where = {str(k): at_points(observed[k]) for k in {*observed.coords, *observed.dims}}
+        times = _inside("time", where, grid.times) if grid.transient else np.zeros(len(sigma))
         spatial = [k for k, c in grid.coords.coords.items() if c.dims and "time" not in c.dims]
         named = [k for k in spatial if k in grid.dims] or spatial
         places = [where[k] for k in map(str, named) if k in where and where[k].dtype.kind in "iuf"]
-        return cls(
-            observed.values[present].astype(float),
-            sigma,
-            np.reshape(places, (-1, len(sigma))).T,
-            times,
-            _interpolator(grid, where, len(sigma)),
-            spline_matrix(grid.times, times),
-        )
+        measured, space = observed.values[present], _interpolator(grid, where, len(sigma))
+        points = np.reshape(places, (-1, len(sigma))).T
+        return cls(measured.astype(float), sigma, points, times, space)
 
-    def see(self, fields: np.ndarray) -> np.ndarray:
-        """Fields ``[..., stored time, cell]`` at the points: ``[..., point]``."""
-        maps = np.moveaxis(fields.reshape(-1, *fields.shape[-2:]), 1, 0)
-        seen = sum(
-            (self.space @ m.T).T * share
-            for m, share in zip(maps, self.time.T, strict=True)
-            if share.any()
-        )
-        return np.reshape(seen, (*fields.shape[:-2], -1))
+    def see(self, fields: np.ndarray, stored: np.ndarray) -> np.ndarray:
+        """Fields ``[row, stored time, cell]`` at the points: ``[row, point]``."""
+        pairs = zip(fields.swapaxes(0, 1), spline_matrix(stored, self.times).T, strict=True)
+        return np.asarray(sum((self.space @ m.T).T * share for m, share in pairs if share.any()))
 
 
 def _from_table(table: pd.DataFrame, grid: Grid) -> xr.DataArray:
@@ -109,12 +87,14 @@ def _inside(name: str, where: dict[str, np.ndarray], axis: np.ndarray) -> np.nda
         raise ValueError(f"The observations need a coordinate {name!r}.")
     low, high, values = axis.min(), axis.max(), where[name].astype(float)
     slack = 2e-7 * max(abs(low), abs(high))  # A trip through single precision.
-    if (outside := ~((values >= low - slack) & (values <= high + slack))).any():
-        raise ValueError(
-            f"An observation at {name} = {values[outside][0]:g} is outside the grid, "
-            f"{low:g} to {high:g}."
-        )
+    inside = (values >= low - slack) & (values <= high + slack)
+    _refuse(name, values[~inside], f", {low:g} to {high:g}")
     return values.clip(low, high)
+
+
+def _refuse(name: Any, outside: np.ndarray, extent: str = "") -> None:
+    if len(outside):
+        raise ValueError(f"An observation at {name} = {outside[0]} is outside the grid{extent}.")
 
 
 def _interpolator(grid: Grid, where: dict[str, np.ndarray], count: int) -> sparse.csr_array:
@@ -141,10 +121,7 @@ def _neighbours(
         points = np.column_stack([_inside(name, where, mesh[name]) for name in names])
         triangles = Delaunay(np.column_stack([mesh[name] for name in names]))
         found = triangles.find_simplex(points, tol=1e-9)
-        if (found < 0).any():
-            raise ValueError(
-                f"An observation at {names} = {points[found < 0][0]} is outside the grid."
-            )
+        _refuse(names, points[found < 0])
         affine = triangles.transform[found]
         share = np.einsum("pij,pj->pi", affine[:, :-1], points - affine[:, -1])
         return triangles.simplices[found], np.column_stack([share, 1 - share.sum(axis=1)])
@@ -152,10 +129,7 @@ def _neighbours(
         ((dim, axis),) = mesh.items()
     if axis.dtype.kind not in "iuf" and dim in where:
         index = pd.Index(axis).get_indexer(where[dim])
-        if (index < 0).any():
-            raise ValueError(
-                f"An observation at {dim} = {where[dim][index < 0][0]} is outside the grid."
-            )
+        _refuse(dim, where[dim][index < 0])
         return index[:, None], np.ones((len(index), 1))
     order = np.argsort(axis)
     position = np.interp(_inside(dim, where, axis), axis[order], np.arange(size))

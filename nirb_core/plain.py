@@ -8,7 +8,7 @@ import numpy as np
 
 from .error_bars import ErrorBars, cross_validate
 from .pilot import Pilot
-from .pod import ROUND_OFF, Basis
+from .pod import Basis, rank
 from .regression import Method, Regression
 from .regressors import Network
 from .snapshots import Snapshots
@@ -34,8 +34,7 @@ class PlainFit:
         assert isinstance(network, Network)
         maps = network.head[:, 0] * ~np.isnan(snapshots.static)
         left, sigma, _ = np.linalg.svd(maps * np.sqrt(snapshots.weights), full_matrices=False)
-        rank = max(1, int(np.sum(sigma > ROUND_OFF * sigma[0])))
-        left, sigma = left[:, :rank], np.where(sigma > 0, sigma, 1.0)[:rank]
+        left, sigma = left[:, : rank(sigma)], np.where(sigma > 0, sigma, 1.0)[: rank(sigma)]
         rows = np.vstack([snapshots.static, (left / sigma).T @ maps])
         network = replace(network, head=(left * sigma)[:, None])
         return Basis(rows, snapshots.weights, sigma), replace(regression, regressor=network)

@@ -10,17 +10,21 @@ Both steps take a few columns of :math:`X` at a time, so it never has to fit in 
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 import scipy.linalg
 from numpy.typing import ArrayLike
 
-from .grid import BLOCK
+from .grid import PIECE, parts
 from .snapshots import Snapshots
 
-#: Singular values under this share of the first are round-off.
-ROUND_OFF = 1e-12
+
+def rank(singular_values: np.ndarray) -> int:
+    """How many singular values are more than round-off; at least one."""
+    return max(1, int(np.sum(singular_values > 1e-12 * singular_values[0])))
 
 
 def discarded(singular_values: ArrayLike) -> np.ndarray:
@@ -45,17 +49,29 @@ def decompose(snapshots: Snapshots) -> tuple[np.ndarray, np.ndarray]:
     A running QR factorisation squeezes the columns into one small triangle with the same singular
     values. Unlike the shortcut through :math:`X X^T`, it keeps the small ones accurate.
     """
-    rows = snapshots.shape[0]
-    triangle = np.empty((0, rows))
+    triangle = np.empty((0, snapshots.shape[0]))
     for columns, block in snapshots.blocks():
         block *= np.sqrt(snapshots.weights[columns])
         stacked = np.hstack([triangle.T, block]).T
         triangle = scipy.linalg.qr(stacked, mode="raw", overwrite_a=True, check_finite=False)[1]
-    _, singular_values, vectors = np.linalg.svd(triangle, full_matrices=False)
-    rank = max(1, int(np.sum(singular_values > ROUND_OFF * singular_values[0])))
-    left = vectors[:rank].T
-    left = left * np.sign(left[abs(left).argmax(axis=0), range(rank)])  # The SVD leaves signs open.
-    return singular_values[:rank], left * singular_values[:rank]
+    _, sigma, vectors = np.linalg.svd(triangle, full_matrices=False)
+    return _signed(sigma, vectors.T)
+
+
+def decompose_leading(snapshots: Snapshots, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The same for the first ``count`` modes, by subspace iteration: quick for many snapshots."""
+    image = np.random.default_rng(0).normal(size=(snapshots.shape[0], count))
+    for _ in range(3):
+        span, blocks = np.linalg.qr(image).Q, snapshots.blocks()
+        image = np.asarray(sum(b @ (b.T @ span * snapshots.weights[c, None]) for c, b in blocks))
+    vectors, squares, _ = np.linalg.svd(span.T @ image, hermitian=True)
+    return _signed(np.sqrt(squares[: rank(squares)]), span @ vectors)
+
+
+def _signed(sigma: np.ndarray, left: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Drop round-off, and fix the signs, which the SVD leaves open."""
+    sigma, left = sigma[: rank(sigma)], left[:, : rank(sigma)]
+    return sigma, left * sigma * np.sign(left[abs(left).argmax(axis=0), range(len(sigma))])
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,12 +95,35 @@ class Basis:
         """``[mode, column]``; zero where the field is masked."""
         return self.rows[1:]
 
+    @cached_property
+    def _combine(self) -> Callable[[np.ndarray], np.ndarray] | None:
+        """One field costs as much as reading the modes, which a copy in single precision halves.
+
+        It is made only if its rounding is lost beside what the modes leave out anyway.
+        """
+        left_out = discarded(self.singular_values)[[0, len(self.modes)]]
+        worthwhile = self.rows.dtype == float and 2**18 < self.rows.nbytes <= 2**28
+        if not (worthwhile and left_out[1] > 1e-6 * left_out[0]):
+            return None
+        from .compiled import combine
+
+        single = np.zeros((-(-len(self.modes) // 8) * 8, self.static.size), np.float32)
+        single[: len(self.modes)] = self.modes
+        return partial(combine, self.static, single.reshape(-1, 8, self.static.size))
+
     def expand(self, coefficients: np.ndarray) -> np.ndarray:
-        """The fields ``[..., column]`` that have these mode weights ``[..., mode]``."""
-        *leading, modes = coefficients.shape
-        flat = np.empty((coefficients.size // modes, modes + 1), self.rows.dtype)
-        flat[:, 0], flat[:, 1:] = 1, coefficients.reshape(-1, modes)
-        return flat.dot(self.rows).reshape(*leading, -1)
+        """The fields ``[snapshot, column]`` that have these mode weights ``[..., mode]``."""
+        modes = coefficients.shape[-1]
+        if coefficients.size == modes and self._combine:
+            return self._combine(coefficients.ravel())[None]
+        flat = np.ones((coefficients.size // modes, modes + 1), self.rows.dtype)
+        flat[:, 1:] = coefficients.reshape(-1, modes)
+        return flat.dot(self.rows)
+
+    def overlap(self) -> np.ndarray:
+        """The modes' inner products: the identity, unless they were moved to other times."""
+        pieces = parts(len(self.weights), len(self.modes), PIECE)
+        return np.sum([self.modes[:, p] * self.weights[p] @ self.modes[:, p].T for p in pieces], 0)
 
     def project(self, fields: np.ndarray) -> np.ndarray:
         """The mode weights that come closest to these fields ``[..., column]``."""
@@ -101,15 +140,13 @@ def build_basis(
     rows[0] = snapshots.static
     left_out = np.empty((snapshots.shape[0] // runs, snapshots.shape[1]))
     sigma = np.where(singular_values > 0, singular_values, 1.0)[:count]
-    overlap = np.zeros((count, count))
     for columns, block in snapshots.blocks():
         rows[1:, columns] = modes = (coefficients / sigma**2).T @ block
-        overlap += (modes * snapshots.weights[columns]) @ modes.T
-        block -= coefficients @ modes
-        left_out[:, columns] = np.square(block, out=block).reshape(runs, -1, len(columns)).mean(0)
-    if singular_values[0] > 0:  # Dividing by a tiny singular value costs orthogonality: restore it.
-        repair = np.linalg.inv(np.linalg.cholesky(overlap))
-        for part in np.array_split(rows[1:], 1 + rows.size // BLOCK, axis=1):
-            part[:] = repair @ part
+        rest = np.subtract(block, coefficients @ modes, out=block).reshape(runs, -1, len(columns))
+        left_out[:, columns] = np.einsum("rtc,rtc->tc", rest, rest) / runs
     basis = Basis(rows, snapshots.weights, singular_values)
+    if dtype is np.float64 and singular_values[0] > 0:  # Dividing by a tiny singular value costs
+        repair = np.linalg.inv(np.linalg.cholesky(basis.overlap()))  # orthogonality: restore it.
+        for part in parts(rows.shape[1], count, PIECE):
+            rows[1:, part] = repair @ rows[1:, part]
     return basis, left_out.reshape(-1, snapshots.grid.cells)

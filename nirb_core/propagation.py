@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .grid import BLOCK
+from .grid import parts
 from .parameters import Parameter
 from .query import Query
 from .sampling import distributions, draw, weights_of
@@ -55,9 +55,8 @@ def propagate(
         values = draw(distributions(model, parameters), samples, seed)[0]
     weights, basis, grid = weights_of(model, values), model.basis, model.grid
     maps = np.empty((2 + len(levels), len(weights), basis.static.size))
-    step = max(1, BLOCK // weights[..., 0].size)
-    for start in range(0, basis.static.size, step):
-        part = np.s_[..., start : start + step]
+    for columns in parts(basis.static.size, weights[..., 0].size):
+        part = np.s_[..., columns]
         fields = np.sort(basis.modes[part].T @ weights.swapaxes(1, 2))  # [time or 1, column, draw]
         maps[part] = fields.mean(axis=-1), fields.std(axis=-1), *np.quantile(fields, levels, -1)
     maps += basis.static * (np.arange(len(maps)) != 1)[:, None, None]

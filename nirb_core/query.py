@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from .checks import check_units
 from .grid import Grid, parameter_names
 from .parameters import Parameter
 
@@ -73,9 +74,7 @@ def _from_xarray(
         units["time"] = grid.coords["time"].attrs.get("units", "")
     given = {name: runs[name] for name in [*parameter_names(runs), *units] if name in present}
     for name, values in given.items():
-        theirs, ours = values.attrs.get("units"), units.get(name)
-        if theirs and ours and theirs != ours:
-            raise ValueError(f"{name!r} is given in {theirs}, but the model takes it in {ours}.")
+        check_units(repr(name), values.attrs.get("units"), units.get(name))
     labels = runs["sample"].values if "sample" in runs.dims else None
     paired = "time" in given and given["time"].dims == ("sample",)
     return given, labels, "sample" if paired else "time"

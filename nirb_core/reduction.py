@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from .checks import check_choice, check_count
 from .grid import check_field, name_runs, parameter_names
 from .parameters import Parameter
 from .pilot import Pilot
-from .pod import decompose, discarded, modes_needed
+from .pod import decompose, decompose_leading, discarded, modes_needed
 from .query import Box
 from .regression import merge_repeats
 from .snapshots import Snapshots
@@ -22,6 +23,8 @@ TRUNCATION_SHARE = 0.03
 #: ...or until they take this many bytes.
 BASIS_BYTES = 2**30
 PAPER_TOLERANCE = 1e-4
+#: A network gets up to this many maps for modes if half of all trajectories leave this share out.
+MAPS, SLOW_DECAY = 160, 2e-3
 
 
 class FewSnapshotsWarning(UserWarning):
@@ -56,18 +59,21 @@ def reduce(
     static: Any = None,
     recipe: str | None = None,
     basis: str | None = "pod",
+    regressor: str = "nn",
 ) -> Reduced:
     """The arguments are those of :func:`nirb_core.fit`."""
-    if recipe not in (None, "paper"):
-        raise ValueError(f"recipe must be 'paper' or None, not {recipe!r}.")
-    if basis not in (None, "pod"):
-        raise ValueError(f"basis must be 'pod' or None, not {basis!r}.")
+    check_choice("recipe", recipe, (None, "paper"))
+    check_choice("basis", basis, ("pod", None))
     if basis is None and not (tolerance is modes is weights is None):
         raise ValueError("tolerance, modes and weights belong to the POD, which basis=None skips.")
     _check_truncation(tolerance, modes)
     parameters, values = _read_parameters(field)
-    snapshots = Snapshots.of(field, static, weights, recipe == "paper")
+    snapshots = Snapshots.of(field, static, weights, paper=bool(recipe), per_time=bool(recipe))
     sigma, rows = decompose(snapshots) if basis else (np.empty(0), snapshots.matrix())
+    left_open = basis and tolerance is modes is static is recipe is None
+    if regressor == "nn" and left_open and _suits_maps(snapshots, sigma):
+        snapshots = Snapshots.of(field, static, weights, paper=False, per_time=True)
+        sigma, rows = decompose_leading(snapshots, MAPS)
     positions = Box.of(parameters).to_unit(values, extrapolate=True)
     unit, targets = merge_repeats(positions, rows.reshape(len(values), -1, rows.shape[1]))
     pilot, count = None, rows.shape[1]
@@ -79,13 +85,26 @@ def reduce(
     return Reduced(parameters, values, snapshots, sigma, rows, unit, targets, pilot, count)
 
 
+def _suits_maps(snapshots: Snapshots, sigma: np.ndarray) -> bool:
+    """Whether a network does better with time as an input, and maps for modes.
+
+    A front that passes early in one run and late in another makes every trajectory new, but the
+    maps recur. It takes many evenly spread times, with one mask and one set of weights.
+    """
+    gaps, left_out = np.diff(snapshots.grid.times), discarded(sigma)
+    weights = snapshots.weights.reshape(-1, snapshots.grid.cells)
+    regular = len(gaps) >= 9 and gaps.max() <= 3 * gaps.min() and np.all(weights == weights[0])
+    half = min(len(sigma), snapshots.shape[0] // 2)
+    return bool(regular and left_out[half] > SLOW_DECAY * left_out[0])
+
+
 def _check_truncation(tolerance: float | None, modes: int | None) -> None:
     if tolerance is not None and modes is not None:
         raise ValueError("Give tolerance or modes, not both.")
     if tolerance is not None and not 0 < tolerance < 1:
         raise ValueError(f"tolerance is a relative error between 0 and 1, not {tolerance!r}.")
-    if modes is not None and not (isinstance(modes, int | np.integer) and modes >= 1):
-        raise ValueError(f"modes must be a whole number, 1 or more, not {modes!r}.")
+    if modes is not None:
+        check_count("modes", modes)
 
 
 def _read_parameters(field: xr.DataArray) -> tuple[tuple[Parameter, ...], np.ndarray]:

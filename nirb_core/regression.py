@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .checks import check_choice
 from .regressors import REGRESSORS, Regressor
 
 
@@ -20,10 +21,7 @@ class Method:
     seed: int
 
     def __post_init__(self) -> None:
-        if self.regressor not in REGRESSORS:
-            raise ValueError(
-                f"regressor must be one of {list(REGRESSORS)}, not {self.regressor!r}."
-            )
+        check_choice("regressor", self.regressor, REGRESSORS)
         known = list(inspect.signature(REGRESSORS[self.regressor].fit).parameters)[3:]
         if unknown := sorted(set(self.settings) - set(known)):
             raise ValueError(f"Regressor {self.regressor!r} has settings {known}, not {unknown}.")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .checks import check_count
 from .parameters import Parameter
 from .surrogate import Surrogate
 
@@ -24,12 +25,9 @@ def draw(parameters: Sequence[Parameter], count: int, seed: int, sets: int = 1) 
     """Independent ``[set, draw, parameter]``, evenly spread, rounded up to a power of two."""
     from scipy.stats import qmc  # A second of start-up that predicting does not need.
 
-    if not (isinstance(count, int | np.integer) and count >= 1):
-        raise ValueError(f"samples must be a whole number, 1 or more, not {count!r}.")
-    sequence = qmc.Sobol(sets * len(parameters), rng=seed)
-    chances = sequence.random_base2(int(count - 1).bit_length()).T.reshape(
-        sets, len(parameters), -1
-    )
+    check_count("samples", count)
+    points = qmc.Sobol(sets * len(parameters), rng=seed).random_base2(int(count - 1).bit_length())
+    chances = points.T.reshape(sets, len(parameters), -1)
     return np.stack([p.quantile(chances[:, i]) for i, p in enumerate(parameters)], axis=-1)
 
 

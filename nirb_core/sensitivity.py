@@ -19,7 +19,8 @@ import numpy as np
 import xarray as xr
 from scipy.special import stdtrit
 
-from .grid import BLOCK
+from .checks import check_count
+from .grid import parts
 from .parameters import Parameter
 from .sampling import distributions, draw, weights_of
 from .surrogate import Surrogate
@@ -55,21 +56,15 @@ def sobol(
           the error of sampling, and leaves out the surrogate's own.
         - ``variance``: the field's variance. Where no training run differed, indices are NaN.
     """
-    if not (isinstance(samples, int | np.integer) and samples >= 8 * REPLICATES):
-        raise ValueError(f"samples must be a whole number, 64 or more, not {samples!r}.")
-    chosen = distributions(model, parameters)
-    moments = np.array(
-        [
-            _moments(model, *draw(chosen, -(-samples // REPLICATES), REPLICATES * seed + part, 2))
-            for part in range(REPLICATES)
-        ]
-    )
+    check_count("samples", samples, least=8 * REPLICATES)
+    chosen, size = distributions(model, parameters), -(-samples // REPLICATES)
+    seeds = range(REPLICATES * seed, REPLICATES * (seed + 1))
+    moments = np.array([_moments(model, *draw(chosen, size, own, sets=2)) for own in seeds])
     modes, constant = model.basis.modes, model.constant.reshape(moments.shape[2], -1)
     shares = np.empty((2, moments.shape[1], *constant.shape))
     variance, whole = np.empty(constant.shape), np.zeros(moments.shape[:2])
-    step = max(1, BLOCK // moments[..., 0].size)
-    for start in range(0, modes.shape[1], step):
-        part = np.s_[..., start : start + step]
+    for columns in parts(modes.shape[1], moments[..., 0].size):
+        part = np.s_[..., columns]
         psi = modes[part].astype(float)
         seen = np.einsum("...mc,mc->...c", moments @ psi, psi) * ~constant[part]
         shares[part], variance[part] = _shares(seen), seen[:, 0].mean(axis=0)
@@ -79,14 +74,10 @@ def sobol(
     leading = ("parameter", "time") if grid.transient else ("parameter",)
     shape = (count, len(grid.times), -1) if grid.transient else (count, -1)
     results: dict[str, Any] = {}
-    for name, rows in {
-        "first_order": slice(1, 1 + count),
-        "total_order": slice(-count, None),
-    }.items():
+    for name, rows in (("first_order", slice(1, -count)), ("total_order", slice(-count, None))):
         for suffix, maps, field in zip(("", "_confidence"), shares, _shares(whole), strict=True):
-            results[name + suffix] = grid.label(maps[rows].reshape(shape), leading).drop_attrs(
-                deep=False
-            )
+            labelled = grid.label(maps[rows].reshape(shape), leading)
+            results[name + suffix] = labelled.drop_attrs(deep=False)
             results[f"field_{name}{suffix}"] = ("parameter", field[rows])
     variance = (variance + 0 * model.basis.static).reshape(len(grid.times), -1)
     results["variance"] = grid.label_map(variance).drop_attrs(deep=False)

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from .grid import Grid, name_runs
+from .checks import check_choice
+from .grid import PIECE, Grid, name_runs
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshots:
     """The matrix that the POD decomposes, one row a snapshot.
 
-    A snapshot is a run's whole trajectory or, if ``per_time``, one run at one time. ``static`` and
+    A snapshot is a run's whole trajectory or, with ``per_time``, a run at one time. ``static`` and
     ``weights`` have one entry a column; ``static`` is NaN where the field is masked. ``span`` is
     the range by which the papers scale the data: that of the field less its initial condition.
     ``mean[time, cell]`` is the mean run, and ``constant`` is true where all runs agree.
@@ -24,7 +25,6 @@ class Snapshots:
 
     field: xr.DataArray
     grid: Grid
-    per_time: bool
     static: np.ndarray
     weights: np.ndarray
     span: float
@@ -32,25 +32,26 @@ class Snapshots:
     constant: np.ndarray
 
     @classmethod
-    def of(cls, field: xr.DataArray, static: Any, weights: Any, paper: bool) -> Snapshots:
+    def of(
+        cls, field: xr.DataArray, static: Any, weights: Any, paper: bool, per_time: bool
+    ) -> Snapshots:
         """Check the runs, and find their static part."""
         grid = Grid.of(field)
         mean, span, lowest, highest = _survey(field, grid)
-        per_time = paper and grid.transient
         if static is None:
             static = ("initial" if grid.transient else "none") if paper else "mean"
         named = {"mean": mean, "none": np.zeros((1, 1))}
         if grid.transient:
             named["initial"] = mean[:1]
-        if isinstance(static, str) and static not in named:
-            raise ValueError(f"static must be one of {sorted(named)} or a map, not {static!r}.")
+        if isinstance(static, str):
+            check_choice("static", static, named)
         part = named[static] if isinstance(static, str) else grid.spread(static, "static")
         weight = grid.spread(1.0 if weights is None else weights, "weights")
         masked = np.isnan(mean)
-        if per_time:
-            if (masked != masked[0]).any() or len(weight) > 1:
+        if per_time and grid.transient:
+            if (masked != masked[0]).any() or (weight != weight[0]).any():
                 raise ValueError("recipe='paper' needs a mask and weights that are fixed in time.")
-            part, masked = part.mean(axis=0, keepdims=True), masked[:1]
+            part, masked, weight = part.mean(axis=0, keepdims=True), masked[:1], weight[:1]
         part, weight = np.where(masked, np.nan, part), np.where(masked, 0.0, weight)
         if not np.isfinite(part[~masked]).all():
             raise ValueError("static has NaN or infinite values where the field has none.")
@@ -60,7 +61,7 @@ class Snapshots:
             part = part + np.nanmin(lowest - part)
         precision = np.finfo(np.result_type(field.dtype, np.float32)).eps
         constant = ~(highest - lowest > 4 * precision * abs(mean) + 1e-14 * span)
-        return cls(field, grid, per_time, part.ravel(), weight.ravel(), span, mean, constant)
+        return cls(field, grid, part.ravel(), weight.ravel(), span, mean, constant)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -77,11 +78,11 @@ class Snapshots:
     def blocks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The numbers of some columns, and those columns less the static part (0 where masked)."""
         starts = np.arange(0, self.static.size, self.grid.cells)
-        for cells, values in self.grid.blocks(self.field):
+        for cells, values in self.grid.blocks(self.field, max(PIECE, 4 * self.shape[0] ** 2)):
             columns = np.add.outer(starts, cells).ravel()
             block = values.reshape(-1, columns.size)
-            block -= self.static[columns]
-            block[:, np.isnan(self.static[columns])] = 0
+            block -= (static := self.static[columns])
+            block[:, np.isnan(static)] = 0
             yield columns, block
 
 
@@ -89,7 +90,7 @@ def _survey(field: xr.DataArray, grid: Grid) -> tuple[np.ndarray, float, np.ndar
     """The mean run, the papers' range of the data, and each cell's least and greatest value."""
     mean, lowest, highest = np.empty((3, len(grid.times), grid.cells))
     stray = np.zeros(field.sizes["sample"], dtype=bool)
-    for cells, values in grid.blocks(field):
+    for cells, values in grid.blocks(field, PIECE):
         if not np.isfinite(values).all():
             gaps = np.isnan(values)
             odd = (gaps != (gaps.mean(axis=0) > 0.5)) | np.isinf(values)

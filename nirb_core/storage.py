@@ -31,21 +31,8 @@ from .surrogate import Surrogate
 
 FORMAT = 1
 #: The only classes that a file can ask for.
-PARTS = {
-    part.__name__: part
-    for part in (
-        Surrogate,
-        Parameter,
-        Grid,
-        Basis,
-        Regression,
-        ZScore,
-        Method,
-        ErrorBars,
-        Pilot,
-        *REGRESSORS.values(),
-    )
-}
+CLASSES = Surrogate, Parameter, Grid, Basis, Regression, ZScore, Method, ErrorBars, Pilot
+PARTS = {part.__name__: part for part in (*CLASSES, *REGRESSORS.values())}
 
 
 @contextmanager
@@ -66,10 +53,8 @@ def save(model: Surrogate, path: str | os.PathLike[str]) -> None:
     with written_whole(path) as scratch:
         groups = {"/": xr.Dataset()}
         description = _pack(replace(model, errors=model.error_bars), "", groups)
-        groups["/"].attrs = {
-            "nirb_model_format": FORMAT,
-            "model": json.dumps(description, default=_plain),
-        }
+        text = json.dumps(description, default=_plain)
+        groups["/"].attrs = {"nirb_model_format": FORMAT, "model": text}
         xr.DataTree.from_dict(groups).to_netcdf(scratch, engine="netcdf4")
 
 
@@ -86,9 +71,7 @@ def load(path: str | os.PathLike[str]) -> Surrogate:
         if not isinstance(version, int | np.integer):
             raise ValueError(f"{path} is a NetCDF file, but not a model file.")
         if version > FORMAT:
-            raise ValueError(
-                f"{path} has model format {version}, newer than this release's {FORMAT}: upgrade."
-            )
+            raise ValueError(f"{path} has model format {version}, newer than {FORMAT}: upgrade.")
         try:
             return _unpack(json.loads(tree.attrs["model"]), tree)
         except (KeyError, TypeError, ValueError, RuntimeError) as error:
@@ -109,9 +92,7 @@ def _pack(value: Any, name: str, groups: dict[str, xr.Dataset]) -> dict[str, Any
         groups["/"][name] = [f"{name}.{axis}" for axis in range(value.ndim)], value
         return {"array": name}
     if isinstance(value, xr.Dataset):  # Attributes go into the JSON, which takes any of them.
-        stacked = [
-            dim for dim in value.dims if dim in value.indexes and value.indexes[dim].nlevels > 1
-        ]
+        stacked = [k for k, index in value.indexes.items() if k in value.dims and index.nlevels > 1]
         value = value.reset_index(stacked)
         groups[name] = value.drop_attrs().drop_encoding()
         attrs = {key: variable.attrs for key, variable in value.variables.items()}

@@ -66,7 +66,7 @@ class Surrogate:
     @property
     def per_time(self) -> bool:
         """Whether the modes are maps whose weights change with time, as in the papers' recipe."""
-        return self.grid.transient and self.recipe == "paper"
+        return self.regression.clocked or (self.grid.transient and self.recipe == "paper")
 
     @property
     def modes(self) -> xr.DataArray:
@@ -225,13 +225,12 @@ class Surrogate:
 
     def _fields(self, unit: np.ndarray, times: np.ndarray | None) -> np.ndarray:
         """``[run, time, cell]``, at the stored times if none are given."""
-        if times is None or self.regression.clocked:
-            weights = self.regression(unit, self._stored if times is None else times)
-            return self.basis.expand(weights).reshape(len(unit), -1, self.grid.cells)
-        weights = self.regression(unit, self._stored)
-        if self.per_time:
-            return self.basis.expand(interpolate(weights, self._stored, times))
-        return self.basis_at(times).expand(weights).reshape(len(unit), len(times), -1)
+        stored, basis, clocked = self._stored, self.basis, self.regression.clocked
+        weights = self.regression(unit, times if clocked and times is not None else stored)
+        if times is not None and not clocked:
+            basis = self.basis_at(times)
+            weights = interpolate(weights, stored, times) if self.per_time else weights
+        return basis.expand(weights).reshape(len(unit), -1, self.grid.cells)
 
     def basis_at(self, times: np.ndarray) -> Basis:
         """The basis with its trajectories taken at other times, where it is not orthonormal."""
@@ -270,12 +269,8 @@ class Surrogate:
                 answer = answer.isel(time=0)
         else:
             answer = self.grid.label(compute(unit, None), ("sample",))
-        answer = answer.assign_coords(
-            {
-                p.name: ("sample", v, p.attrs)
-                for p, v in zip(self.inputs, asked.values.T, strict=True)
-            }
-        )
+        for p, column in zip(self.inputs, asked.values.T, strict=True):
+            answer.coords[p.name] = ("sample", column, p.attrs)
         if asked.labels is None:
             return answer.isel(sample=0)
         return answer.assign_coords(sample=asked.labels)

@@ -15,6 +15,7 @@ import xarray as xr
 from tqdm import tqdm
 
 from .cache import cached
+from .checks import check_choice, check_count
 from .reduction import reduce
 from .regression import ZScore, with_times
 from .regressors.network import ACTIVATIONS, Examples, Network, Settings
@@ -84,10 +85,9 @@ def tune(
         ``recipe``, ``tolerance``, ``modes``, ``weights``, ``static`` and ``basis``, as in
         :func:`fit`.
     """
-    if method not in METHODS:
-        raise ValueError(f"method must be one of {METHODS}, not {method!r}.")
-    if not (isinstance(rounds, int) and rounds >= 1 and epochs >= 3 ** (rounds - 1)):
-        raise ValueError(f"rounds={rounds!r} must be 1 or more, with 3**(rounds - 1) <= epochs.")
+    check_choice("method", method, METHODS)
+    check_count("rounds", rounds)
+    check_count(f"With {rounds} rounds, epochs", epochs, least=3 ** (rounds - 1))
     if unknown := sorted(set(space or {}) - set(SPACE)):
         raise ValueError(f"The space has {list(SPACE)}, not {unknown}.")
     space = {

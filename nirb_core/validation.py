@@ -9,9 +9,8 @@ import numpy as np
 import xarray as xr
 
 from .error_bars import BAND
-from .grid import BLOCK, name_runs
+from .grid import name_runs, parts
 from .interpolation import interpolate, left_out_errors
-from .pod import Basis
 from .query import Query
 
 if TYPE_CHECKING:
@@ -23,7 +22,7 @@ def validate(model: Surrogate, field: xr.DataArray) -> xr.Dataset:
     field, grid = model.grid.conform(field), model.grid
     times = field["time"].values.astype(float) if grid.transient else grid.times
     basis, mean_run = model.basis_at(times), interpolate(model.mean_run, grid.times, times)
-    unmix = np.linalg.pinv(_overlap(basis), hermitian=True)  # The identity at the stored times.
+    unmix = np.linalg.pinv(basis.overlap(), hermitian=True)
     names = ("rmse", "truncation", "regression", "baseline")
     squares = dict(zip(names, np.zeros((4, len(times), grid.cells)), strict=True))
     run_rmse: list[float] = []
@@ -85,11 +84,10 @@ def coverage(model: Surrogate, field: xr.DataArray) -> xr.Dataset:
     return xr.Dataset(results, _run_coords(field))
 
 
-def _batches(field: xr.DataArray) -> Iterator[xr.DataArray]:
-    step = max(1, BLOCK * field.sizes["sample"] // field.size)
-    field = field.assign_coords(sample=field["sample"].values)
-    for start in range(0, field.sizes["sample"], step):
-        yield field.isel(sample=slice(start, start + step))
+def _batches(field: xr.DataArray) -> list[xr.DataArray]:
+    runs = field["sample"].values
+    field = field.assign_coords(sample=runs)
+    return [field.isel(sample=part) for part in parts(len(runs), field.size // len(runs))]
 
 
 def _compare(
@@ -125,15 +123,6 @@ def _interpolation(model: Surrogate, field: xr.DataArray) -> dict[str, Any]:
         "interpolation_max": ((), largest, units),
         "interpolation_by_time": by_time,
     }
-
-
-def _overlap(basis: Basis) -> np.ndarray:
-    """The modes' inner products, summed in parts so that no copy of the modes is made."""
-    parts = 1 + basis.modes.size // BLOCK
-    pairs = zip(
-        np.array_split(basis.modes, parts, 1), np.array_split(basis.weights, parts), strict=True
-    )
-    return np.sum([(modes * weights) @ modes.T for modes, weights in pairs], axis=0)
 
 
 def _rms(values: np.ndarray) -> float:

@@ -12,6 +12,7 @@ import numpy as np
 import scipy.linalg
 from scipy.special import expit
 
+from ..checks import check_choice, check_count
 from .optimisers import adam, lbfgs
 
 ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -82,8 +83,7 @@ class Network:
         settings = Settings(layers, activation, learning_rate, weight_decay, epochs, optimiser)
         if members is None:
             members = MEMBERS if optimiser == "lbfgs" and len(x) <= FEW_ROWS else 1
-        if not (isinstance(members, int | np.integer) and members > 0):
-            raise ValueError(f"members must be a whole number, 1 or more, not {members!r}.")
+        check_count("members", members)
         examples = Examples(x, y)
         return cls._average(
             [examples.train(settings, members * seed + i) for i in range(members)], x.shape[1]
@@ -138,9 +138,9 @@ class Settings:
     optimiser: str
 
     def __post_init__(self) -> None:
-        for name, known in (("activation", list(ACTIVATIONS)), ("optimiser", list(OPTIMISERS))):
-            if getattr(self, name) not in known:
-                raise ValueError(f"{name} must be one of {known}, not {getattr(self, name)!r}.")
+        check_choice("activation", self.activation, ACTIVATIONS)
+        check_choice("optimiser", self.optimiser, OPTIMISERS)
+        check_count("epochs", self.epochs)
         widths = self.layers if isinstance(self.layers, list | tuple | np.ndarray) else ()
         if not (len(widths) and all(isinstance(w, Integral) and int(w) > 0 for w in widths)):
             raise ValueError(f"layers must list the hidden layers' widths, not {self.layers!r}.")
@@ -148,8 +148,6 @@ class Settings:
             value = getattr(self, name)
             if not (isinstance(value, Real) and 0 < float(value) < np.inf):
                 raise ValueError(f"{name} must be a positive number, not {value!r}.")
-        if not (isinstance(self.epochs, int | np.integer) and self.epochs > 0):
-            raise ValueError(f"epochs must be a whole number, 1 or more, not {self.epochs!r}.")
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,8 @@ from functools import cached_property
 import numpy as np
 from scipy.interpolate import RBFInterpolator
 
+from ..checks import check_choice
+
 #: The kernels that have no length scale to choose.
 KERNELS = ("linear", "thin_plate_spline", "cubic", "quintic")
 
@@ -31,8 +33,7 @@ class RadialBasis:
         smoothing: float = 0.0,
     ) -> RadialBasis:
         """Interpolate the runs or, with ``smoothing`` above zero, pass near them."""
-        if kernel not in KERNELS:
-            raise ValueError(f"kernel must be one of {KERNELS}, not {kernel!r}.")
+        check_choice("kernel", kernel, KERNELS)
         fitted = cls(x, y, kernel, float(smoothing))
         try:
             fitted(x[:1])

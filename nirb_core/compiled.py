@@ -1,0 +1,78 @@
+"""The two loops of a prediction, compiled by Numba.
+
+For one run, NumPy spends more time between its operations than in them. Numba takes half a second
+to start, so this module is imported when it is first needed.
+"""
+
+import numpy as np
+from numba import njit
+
+_compiled = njit(cache=True, nogil=True, fastmath={"contract", "reassoc"}, error_model="numpy")
+
+
+@_compiled
+def posterior_mean(
+    x: np.ndarray,
+    z: np.ndarray,
+    theta: np.ndarray,
+    metrics: np.ndarray,
+    rough: np.ndarray,
+    starts: np.ndarray,
+    alpha: np.ndarray,
+    mean: np.ndarray,
+    queries: np.ndarray,
+) -> np.ndarray:
+    """``kriging.covariance`` times ``alpha[mode, time, run]``, for each group of modes.
+
+    The training inputs are ``x[input, run]``, and ``z[group, input, run]`` when stretched.
+    """
+    d, runs = x.shape
+    y = np.empty((len(queries), *mean.shape))
+    warped, linear, k = np.empty(d), np.empty(runs), np.empty(runs)
+    for q, query in enumerate(queries):
+        linear[:] = 1
+        for i in range(d):
+            for run in range(runs):
+                linear[run] += query[i] * x[i, run]
+        for group in range(len(z)):
+            for i in range(d):
+                power = min(theta[group, d + i] * query[i], 20)
+                warped[i] = query[i] * (np.expm1(power) / power if power else 1)
+            k[:] = 0
+            for j in range(d):
+                stretched = 0.0
+                for i in range(d):
+                    stretched += warped[i] * metrics[group, i, j]
+                for run in range(runs):
+                    k[run] += (stretched - z[group, j, run]) ** 2
+            trend = np.exp(theta[group, -2])
+            if rough[group]:
+                for run in range(runs):
+                    r = np.sqrt(3 * k[run])
+                    k[run] = (1 + r) * np.exp(-r) + trend * linear[run]
+            else:
+                for run in range(runs):
+                    k[run] = 2 / (2 + k[run]) + trend * linear[run]
+            for mode in range(starts[group], starts[group + 1]):
+                for time in range(len(mean)):
+                    total = 0.0
+                    for run in range(runs):
+                        total += k[run] * alpha[mode, time, run]
+                    y[q, time, mode] = mean[time, mode] + total
+    return y
+
+
+@_compiled
+def combine(static: np.ndarray, modes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """``static + weights @ modes`` in double precision, for modes stored in single precision.
+
+    ``modes[part, 8, column]`` are padded with zeros, since memory is read fastest in many streams.
+    """
+    field, padded = static.copy(), np.zeros(8 * len(modes))
+    padded[: len(weights)] = weights
+    for part in range(len(modes)):
+        w, m = padded[8 * part :].copy(), modes[part]
+        for i in range(len(field)):
+            low = w[0] * m[0, i] + w[1] * m[1, i] + w[2] * m[2, i] + w[3] * m[3, i]
+            field[i] += low + w[4] * m[4, i] + w[5] * m[5, i] + w[6] * m[6, i] + w[7] * m[7, i]
+    return field
