@@ -39,4 +39,5 @@ networks:
       weight_decay: 1.3115203725462396e-11
       epochs: 360
       optimiser: lbfgs
+      input_decay: 0
       members: 1

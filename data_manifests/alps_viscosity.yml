@@ -33,4 +33,5 @@ networks:
       weight_decay: 2.0339048684990082e-11
       epochs: 1080
       optimiser: lbfgs
+      input_decay: 0
       members: 1

@@ -32,4 +32,5 @@ networks:
       weight_decay: 2.3582391974607413e-09
       epochs: 1080
       optimiser: lbfgs
+      input_decay: 0
       members: 1

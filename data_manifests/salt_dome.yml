@@ -25,4 +25,5 @@ networks:
       weight_decay: 1.0279747011747021e-09
       epochs: 1080
       optimiser: lbfgs
+      input_decay: 0
       members: 1

@@ -1,7 +1,5 @@
 """Where finished runs and searches are kept."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

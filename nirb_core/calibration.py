@@ -1,7 +1,5 @@
 """From observations back to parameters: Bayes' rule, sampled with emcee."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

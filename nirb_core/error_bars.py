@@ -6,11 +6,8 @@ the regressor were fitted again. The factor says how far the query lies from the
 are then scaled so that 1.96 deviations cover 95 % of the left-out errors.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from itertools import product
 
 import numpy as np
@@ -19,8 +16,11 @@ from .grid import parts
 from .pilot import Pilot
 from .pod import Basis, rank
 from .regression import Method
+from .snapshots import Snapshots
 
 FOLDS = 10
+#: The most columns in which the coverage is measured.
+PROBES = 2000
 #: Half the width of a normal distribution's central 95 %, in standard deviations.
 BAND = 1.959964
 
@@ -44,30 +44,65 @@ class ErrorBars:
 
 
 @dataclass(frozen=True, eq=False)
-class CrossValidation:
+class Folds:
     """What a fit keeps so that its error bars can be measured when they are first needed.
 
-    Every training run is a sum of the full set of modes, so the folds work on ``coefficients[run,
-    time or 1, mode]`` alone. ``probes[mode, column]`` are those modes in a sample of the columns,
-    and ``left_out[time, cell]`` is the mean square that the kept modes miss.
+    ``targets[run, time or 1, column]`` are what the regressor learns at the positions ``unit``.
     """
 
     method: Method
-    pilot: Pilot
     unit: np.ndarray
-    coefficients: np.ndarray
+    targets: np.ndarray
     times: np.ndarray
+
+    def predict(self, held: np.ndarray, known: np.ndarray) -> np.ndarray:
+        """The held runs' outputs, from a regressor that has seen only the others' ``known``."""
+        return self.method.fit(self.unit[~held], known, self.times)(self.unit[held], self.times)
+
+    def errors(
+        self, predict: Callable[..., np.ndarray], pilot: Pilot, probes: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each run's error when left out, scaled to a growth factor of one, and the growth law."""
+        unit, truth = self.unit, self.targets
+        errors, distance = np.empty_like(truth), np.empty(len(unit))
+        folds = np.random.default_rng(self.method.seed).permutation(len(unit)) % FOLDS
+        for fold in np.unique(folds):
+            held = folds == fold
+            known, varied = truth[~held], np.ptp(unit[~held], axis=0).any()
+            errors[held] = (predict(held, known) if varied else known.mean(axis=0)) - truth[held]
+            distance[held] = pilot.variance(unit[held], ~held)
+        law = _growth_law(np.sum(errors**2, axis=(1, 2)), distance)
+        errors /= _growth(law, distance)[:, None, None]
+        return errors * _coverage_factor(errors if probes is None else errors @ probes), law
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidation:
+    """Every training run is a sum of the full set of modes, so the folds work on their weights.
+
+    ``probes[mode, column]`` are those modes in a sample of the columns, and ``left_out[time,
+    cell]`` is the mean square that the kept modes miss.
+    """
+
+    folds: Folds
+    pilot: Pilot
     centred: bool
     probes: np.ndarray
     left_out: np.ndarray
 
     def error_bars(self, basis: Basis) -> ErrorBars:
-        """Run the folds, and turn their errors into a map and a growth law."""
-        runs, kept = len(self.unit), len(basis.modes)
-        predict = partial(self._predict, modes=kept)
-        data = self.unit, self.coefficients, self.pilot
-        errors, law = cross_validate(predict, *data, self.method.seed, self.probes)
-        missed = np.sum(self.coefficients[..., kept:] ** 2)
+        """Run the folds, each with a basis of its own, and make a map of their errors."""
+        runs, kept = len(self.folds.unit), len(basis.modes)
+
+        def predict(held: np.ndarray, known: np.ndarray) -> np.ndarray:
+            static = known.mean(axis=(0, 1)) * self.centred
+            rows = (known - static).reshape(-1, known.shape[2])
+            _, sigma, vectors = np.linalg.svd(rows, full_matrices=False)
+            vectors = vectors[: min(rank(sigma), kept)]
+            return static + self.folds.predict(held, (known - static) @ vectors.T) @ vectors
+
+        errors, law = self.folds.errors(predict, self.pilot, self.probes)
+        missed = np.sum(self.folds.targets[..., kept:] ** 2)
         variance = self.left_out * (np.sum(errors[..., kept:] ** 2) / missed if missed else 1.0)
         errors = errors[..., :kept]
         for part in parts(runs, variance.size):
@@ -75,36 +110,20 @@ class CrossValidation:
             variance += np.square(fields, dtype=float).sum(axis=0).reshape(variance.shape) / runs
         return ErrorBars(self.pilot, law, np.sqrt(variance), errors)
 
-    def _predict(self, held: np.ndarray, modes: int) -> np.ndarray:
-        """The held runs' weights, from a basis and a regressor that have not seen them."""
-        known = self.coefficients[~held]
-        static = known.mean(axis=(0, 1)) * self.centred
-        rows = (known - static).reshape(-1, known.shape[2])
-        _, sigma, vectors = np.linalg.svd(rows, full_matrices=False)
-        vectors = vectors[: min(rank(sigma), modes)]
-        regression = self.method.fit(self.unit[~held], (known - static) @ vectors.T, self.times)
-        return static + regression(self.unit[held], self.times) @ vectors
 
-
-def cross_validate(
-    predict: Callable[[np.ndarray], np.ndarray],
-    unit: np.ndarray,
-    truth: np.ndarray,
-    pilot: Pilot,
-    seed: int,
-    probes: np.ndarray | None = None,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each run's error when left out, scaled to a growth factor of one, and the growth law."""
-    errors, distance = np.empty_like(truth), np.empty(len(unit))
-    folds = np.random.default_rng(seed).permutation(len(unit)) % FOLDS
-    for fold in np.unique(folds):
-        held = folds == fold
-        varied = np.ptp(unit[~held], axis=0).any()
-        errors[held] = (predict(held) if varied else truth[~held].mean(axis=0)) - truth[held]
-        distance[held] = pilot.variance(unit[held], ~held)
-    law = _growth_law(np.sum(errors**2, axis=(1, 2)), distance)
-    errors /= _growth(law, distance)[:, None, None]
-    return errors * _coverage_factor(errors if probes is None else errors @ probes), law
+def probes(
+    snapshots: Snapshots, basis: Basis, rows: np.ndarray, left_out: np.ndarray
+) -> np.ndarray:
+    """All modes in a sample of the columns, spread evenly from the quietest to the liveliest."""
+    activity = left_out.reshape(-1, snapshots.shape[1]).mean(axis=0)
+    sizes = basis.singular_values[: len(basis.modes)] ** 2 / len(rows)
+    activity += np.einsum("m,mc,mc->c", sizes, basis.modes, basis.modes)
+    ranked = np.argsort(activity)[np.count_nonzero(activity <= 1e-20 * activity.max()) :]
+    chosen = np.zeros(len(activity), dtype=bool)
+    chosen[ranked[:: 1 + len(ranked) // PROBES]] = True
+    values = np.hstack([block[:, chosen[columns]] for columns, block in snapshots.blocks()])
+    squares = np.sum(rows**2, axis=0)
+    return (rows / np.where(squares > 0, squares, 1)).T @ values
 
 
 def _growth(law: np.ndarray, distance: np.ndarray) -> np.ndarray:

@@ -1,22 +1,15 @@
 """The offline stage: from a snapshot set to a surrogate."""
 
-from __future__ import annotations
-
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
-from .error_bars import CrossValidation
+from .error_bars import CrossValidation, Folds, probes
 from .plain import PlainFit
-from .pod import Basis, build_basis
+from .pod import build_basis
 from .reduction import reduce
 from .regression import Method
-from .snapshots import Snapshots
 from .surrogate import Surrogate
-
-#: The most columns in which the error bars' coverage is measured.
-PROBES = 2000
 
 
 def fit(
@@ -43,6 +36,8 @@ def fit(
         must be the same in every run. A field opened lazily from a file is read in blocks.
     regressor
         ``"gp"`` (Gaussian process), ``"nn"`` (Keras network), ``"rbf"`` or ``"polynomial"``.
+        Where trajectories hardly compress, as with a moving front, a network takes time as an
+        input and maps for modes, unless ``tolerance``, ``modes`` or ``static`` is given.
     settings
         Keywords for that regressor's ``fit``.
     tolerance, modes
@@ -77,16 +72,10 @@ def fit(
         patterns, left_out = build_basis(snapshots, runs.singular_values, runs.rows[:, :count])
         regression = method.fit(runs.unit, runs.targets[..., :count], times)
         known = max(len(runs.unit), 2 * count)  # Later modes are too small to matter in the folds.
-        errors = CrossValidation(
-            method=method,
-            pilot=runs.pilot,
-            unit=runs.unit,
-            coefficients=runs.targets[..., :known],
-            times=times,
-            centred=static == "mean" if isinstance(static, str) else static is recipe is None,
-            probes=_probes(snapshots, patterns, runs.rows[:, :known], left_out),
-            left_out=left_out,
-        )
+        folds = Folds(method, runs.unit, runs.targets[..., :known], times)
+        centred = static == "mean" if isinstance(static, str) else static is recipe is None
+        sample = probes(snapshots, patterns, runs.rows[:, :known], left_out)
+        errors = CrossValidation(folds, runs.pilot, centred, sample, left_out)
     return Surrogate(
         inputs=runs.parameters,
         grid=snapshots.grid,
@@ -102,18 +91,3 @@ def fit(
         attachments=xr.Dataset() if attachments is None else attachments.compute(),
         errors=errors,
     )
-
-
-def _probes(
-    snapshots: Snapshots, basis: Basis, rows: np.ndarray, left_out: np.ndarray
-) -> np.ndarray:
-    """All modes in a sample of the columns, spread evenly from the quietest to the liveliest."""
-    activity = left_out.reshape(-1, snapshots.shape[1]).mean(axis=0)
-    sizes = basis.singular_values[: len(basis.modes)] ** 2 / len(rows)
-    activity += np.einsum("m,mc,mc->c", sizes, basis.modes, basis.modes)
-    ranked = np.argsort(activity)[np.count_nonzero(activity <= 1e-20 * activity.max()) :]
-    chosen = np.zeros(len(activity), dtype=bool)
-    chosen[ranked[:: 1 + len(ranked) // PROBES]] = True
-    values = np.hstack([block[:, chosen[columns]] for columns, block in snapshots.blocks()])
-    squares = np.sum(rows**2, axis=0)
-    return (rows / np.where(squares > 0, squares, 1)).T @ values

@@ -1,12 +1,10 @@
 """Where a field lives: the passage between labelled arrays and plain matrices."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
@@ -41,7 +39,7 @@ class Grid:
     transient: bool
 
     @classmethod
-    def of(cls, field: xr.DataArray) -> Grid:
+    def of(cls, field: xr.DataArray) -> Self:
         """The grid of a snapshot set's field."""
         check_field(field)
         transient = "time" in field.dims

@@ -1,7 +1,5 @@
 """Between the stored times: a cubic spline, and an estimate of what it misses."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.interpolate import CubicSpline
 

@@ -8,9 +8,8 @@ The last term is that of the error bars, and lies in the span of the modes. So t
 whitened by the other terms and projected onto that span once, and their number then costs nothing.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.linalg import orth, solve_triangular
@@ -41,7 +40,7 @@ class Likelihood:
         data: Observations,
         offset: bool,
         discrepancy: tuple[float, float] | None,
-    ) -> Likelihood:
+    ) -> Self:
         """See :func:`nirb_core.calibrate`."""
         static, design = _design(model, data)
         if np.isnan(static).any():

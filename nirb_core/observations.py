@@ -1,9 +1,7 @@
 """Measurements, and how to read a surrogate where they were made."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -30,7 +28,7 @@ class Observations:
     space: sparse.csr_array
 
     @classmethod
-    def read(cls, observed: Any, sigma: Any, grid: Grid) -> Observations:
+    def read(cls, observed: Any, sigma: Any, grid: Grid) -> Self:
         """Check measurements against a grid, and drop their gaps."""
         if isinstance(observed, pd.DataFrame):
             observed = _from_table(observed, grid)

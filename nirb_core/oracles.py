@@ -1,7 +1,5 @@
 """Keras-Tuner's oracles, which say what to train next and for how long."""
 
-from __future__ import annotations
-
 import tempfile
 import warnings
 from collections.abc import Callable, Mapping

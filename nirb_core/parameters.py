@@ -12,6 +12,8 @@ import xarray as xr
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
+from .checks import check_choice
+
 #: A normal parameter's range is its mean plus and minus this many standard deviations.
 SIGMAS = 3.0
 
@@ -44,17 +46,13 @@ class Parameter:
     units: str = ""
 
     def __post_init__(self) -> None:
-        if self.scale not in ("linear", "log"):
-            problem = f"scale must be 'linear' or 'log', not {self.scale!r}"
-        elif self.distribution not in ("uniform", "normal"):
-            problem = f"distribution must be 'uniform' or 'normal', not {self.distribution!r}"
-        elif not -np.inf < self.low <= self.high < np.inf:
-            problem = f"the range ({self.low:g}, {self.high:g}) must be finite, with low first"
-        elif self.scale == "log" and self.low <= 0:
-            problem = f"a log scale needs positive values, but the range starts at {self.low:g}"
-        else:
-            return
-        raise ValueError(f"Parameter {self.name!r}: {problem}.")
+        who = f"Parameter {self.name!r}:"
+        check_choice(f"{who} scale", self.scale, ("linear", "log"))
+        check_choice(f"{who} distribution", self.distribution, ("uniform", "normal"))
+        if not -np.inf < self.low <= self.high < np.inf:
+            raise ValueError(f"{who} ({self.low:g}, {self.high:g}) must be finite, with low first.")
+        if self.scale == "log" and self.low <= 0:
+            raise ValueError(f"{who} a log scale needs positive values, not {self.low:g}.")
 
     @classmethod
     def from_coordinate(cls, coordinate: xr.DataArray) -> Parameter:
@@ -115,13 +113,9 @@ class Parameter:
 
 def _even_in_log(values: np.ndarray) -> bool:
     """Whether positive values span a factor of four and fill their range better in logarithm."""
-
-    def unevenness(x: np.ndarray) -> float:
-        return float(abs(x.mean() - (x.max() + x.min()) / 2) / np.ptp(x))
-
-    return bool(values.max() >= 4 * values.min()) and (
-        unevenness(np.log(values)) < unevenness(values)
-    )
+    plain, log = (abs(x.mean() - (x.max() + x.min()) / 2) for x in (values, np.log(values)))
+    spread = values.max() / values.min()
+    return bool(spread >= 4 and log / np.log(spread) < plain / np.ptp(values))
 
 
 def latin_hypercube(parameters: Sequence[Parameter], runs: int, seed: int = 0) -> pd.DataFrame:

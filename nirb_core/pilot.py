@@ -1,9 +1,8 @@
 """A quick Gaussian process for all modes at once, which tells how hard a study is, and where."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy.linalg import cho_solve, solve_triangular
@@ -25,7 +24,7 @@ class Pilot:
     left_out_error: float
 
     @classmethod
-    def fit(cls, unit: np.ndarray, coefficients: np.ndarray) -> Pilot:
+    def fit(cls, unit: np.ndarray, coefficients: np.ndarray) -> Self:
         """Fit to weights ``[run, time or 1, mode]``. The error is a root sum of squares."""
         scores = ZScore.of(unit)
         x, y = scores(unit), (coefficients - coefficients.mean(axis=0)).reshape(len(unit), -1)

@@ -1,27 +1,19 @@
 """The plain network: parameters straight to every cell, with no POD."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from .error_bars import ErrorBars, cross_validate
+from .error_bars import ErrorBars, Folds
 from .pilot import Pilot
 from .pod import Basis, rank
-from .regression import Method, Regression
+from .regression import Regression
 from .regressors import Network
 from .snapshots import Snapshots
 
 
-@dataclass(frozen=True, eq=False)
-class PlainFit:
-    """The training runs, as ``values[run, time or 1, column]``, and how to train on them."""
-
-    method: Method
-    unit: np.ndarray
-    values: np.ndarray
-    times: np.ndarray
+class PlainFit(Folds):
+    """The training runs, whose ``targets`` are the cells themselves."""
 
     def train(self, snapshots: Snapshots) -> tuple[Basis, Regression]:
         """Train on all cells, and write the result in the form that every surrogate has.
@@ -29,7 +21,7 @@ class PlainFit:
         A network's linear last layer holds one map for each value that feeds it, so it is a basis
         too: one that was learnt by descent. Making those maps orthonormal changes no prediction.
         """
-        regression = self.method.fit(self.unit, self.values, self.times)
+        regression = self.method.fit(self.unit, self.targets, self.times)
         network = regression.regressor
         assert isinstance(network, Network)
         maps = network.head[:, 0] * ~np.isnan(snapshots.static)
@@ -41,12 +33,7 @@ class PlainFit:
 
     def error_bars(self, basis: Basis) -> ErrorBars:
         """Cross-validate, training the network again for each fold."""
-
-        def predict(held: np.ndarray) -> np.ndarray:
-            regression = self.method.fit(self.unit[~held], self.values[~held], self.times)
-            return regression(self.unit[held], self.times)
-
-        pilot = Pilot.fit(self.unit, self.values)
-        errors, law = cross_validate(predict, self.unit, self.values, pilot, self.method.seed)
+        pilot = Pilot.fit(self.unit, self.targets)
+        errors, law = self.errors(self.predict, pilot)
         deviation = np.sqrt(np.mean(errors**2, axis=0)).reshape(len(self.times), -1)
         return ErrorBars(pilot, law, deviation, (errors * basis.weights) @ basis.modes.T)

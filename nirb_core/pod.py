@@ -136,7 +136,7 @@ def build_basis(
     """The modes that belong to these weights, and the mean square ``[time, cell]`` they leave."""
     count, runs = coefficients.shape[1], snapshots.field.sizes["sample"]
     dtype = np.float32 if snapshots.field.dtype == np.float32 else np.float64
-    rows = np.empty((1 + count, snapshots.shape[1]), dtype)
+    rows: np.ndarray = np.empty((1 + count, snapshots.shape[1]), dtype)
     rows[0] = snapshots.static
     left_out = np.empty((snapshots.shape[0] // runs, snapshots.shape[1]))
     sigma = np.where(singular_values > 0, singular_values, 1.0)[:count]

@@ -1,7 +1,5 @@
 """From uncertain parameters to an uncertain field."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

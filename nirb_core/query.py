@@ -1,10 +1,8 @@
 """Reading what a user asks for: a mapping, a DataFrame or an xarray object."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -28,7 +26,7 @@ class Query:
     time: xr.Variable | None
 
     @classmethod
-    def read(cls, query: Any, parameters: Sequence[Parameter], grid: Grid) -> Query:
+    def read(cls, query: Any, parameters: Sequence[Parameter], grid: Grid) -> Self:
         """Take a query apart, and refuse missing or unknown names."""
         names = [p.name for p in parameters]
         if isinstance(query, xr.Dataset | xr.DataArray):
@@ -102,7 +100,7 @@ class Box:
     width: np.ndarray
 
     @classmethod
-    def of(cls, parameters: Sequence[Parameter]) -> Box:
+    def of(cls, parameters: Sequence[Parameter]) -> Self:
         """The box of these parameters. Its walls give a little, for values rounded in a file."""
         ends = np.array([(p.low, p.high) for p in parameters], dtype=float).T
         low, high = ends + 1e-7 * abs(ends) * [[-1], [1]]
@@ -119,26 +117,21 @@ class Box:
         """Positions in the ranges, 0 to 1 in each parameter's scale. Refuses what is outside."""
         if values.ndim != 2 or values.shape[1] != len(self.parameters):
             names = [p.name for p in self.parameters]
-            raise ValueError(
-                f"Expected shape (runs, {len(names)}) for {names}, not {values.shape}."
-            )
-        if np.count_nonzero(self.holds(values)) < values.size:
-            for parameter, column, inside in zip(
-                self.parameters, values.T, self.holds(values).T, strict=True
-            ):
-                _check(parameter, column[~inside], extrapolate)
+            raise ValueError(f"{names} need the shape (runs, {len(names)}), not {values.shape}.")
+        if np.count_nonzero(inside := self.holds(values)) < values.size:
+            for column, run in np.argwhere(~inside.T):
+                _check(self.parameters[column], values[run, column], extrapolate)
         return (np.log(values, out=values.copy(), where=self.log) - self.origin) / self.width
 
 
-def _check(parameter: Parameter, outside: np.ndarray, extrapolate: bool) -> None:
-    for value in outside:
-        said = f"{parameter.name} = {value:g}"
-        if not np.isfinite(value):
-            raise ValueError(f"{said} is not a finite number.")
-        if not extrapolate:
-            raise ValueError(
-                f"{said} is outside its range, {parameter.low:g} to {parameter.high:g}. "
-                "Pass extrapolate=True to predict there anyway."
-            )
-        if parameter.scale == "log" and value <= 0:
-            raise ValueError(f"{said} must be positive: it is on a log scale.")
+def _check(parameter: Parameter, value: float, extrapolate: bool) -> None:
+    said = f"{parameter.name} = {value:g}"
+    if not np.isfinite(value):
+        raise ValueError(f"{said} is not a finite number.")
+    if not extrapolate:
+        raise ValueError(
+            f"{said} is outside its range, {parameter.low:g} to {parameter.high:g}. "
+            "Pass extrapolate=True to predict there anyway."
+        )
+    if parameter.scale == "log" and value <= 0:
+        raise ValueError(f"{said} must be positive: it is on a log scale.")

@@ -1,7 +1,5 @@
 """From a snapshot set to what a regressor learns from: positions in, mode weights out."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import dataclass, replace
 from typing import Any
@@ -23,8 +21,8 @@ TRUNCATION_SHARE = 0.03
 #: ...or until they take this many bytes.
 BASIS_BYTES = 2**30
 PAPER_TOLERANCE = 1e-4
-#: A network gets up to this many maps for modes if half of all trajectories leave this share out.
-MAPS, SLOW_DECAY = 160, 2e-3
+#: A network gets up to this many maps if half as many trajectories as runs leave out this share.
+MAPS, SLOW_DECAY = 100, 1e-3
 
 
 class FewSnapshotsWarning(UserWarning):
@@ -71,9 +69,9 @@ def reduce(
     snapshots = Snapshots.of(field, static, weights, paper=bool(recipe), per_time=bool(recipe))
     sigma, rows = decompose(snapshots) if basis else (np.empty(0), snapshots.matrix())
     left_open = basis and tolerance is modes is static is recipe is None
-    if regressor == "nn" and left_open and _suits_maps(snapshots, sigma):
+    if maps := regressor == "nn" and left_open and _suits_maps(snapshots, sigma):
         snapshots = Snapshots.of(field, static, weights, paper=False, per_time=True)
-        sigma, rows = decompose_leading(snapshots, MAPS)
+        sigma, rows = decompose_leading(snapshots, 2 * MAPS)
     positions = Box.of(parameters).to_unit(values, extrapolate=True)
     unit, targets = merge_repeats(positions, rows.reshape(len(values), -1, rows.shape[1]))
     pilot, count = None, rows.shape[1]
@@ -82,6 +80,7 @@ def reduce(
             tolerance = tolerance or PAPER_TOLERANCE
         pilot = Pilot.fit(unit, targets)
         count = _count_modes(snapshots, sigma, pilot, tolerance, modes)
+        count = min(count, MAPS) if maps else count
     return Reduced(parameters, values, snapshots, sigma, rows, unit, targets, pilot, count)
 
 

@@ -1,15 +1,47 @@
 """From positions in the parameters' ranges to mode weights, with any regressor."""
 
-from __future__ import annotations
-
 import inspect
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from .checks import check_choice
 from .regressors import REGRESSORS, Regressor
+
+
+@dataclass(frozen=True, eq=False)
+class ZScore:
+    """Standardises inputs by the training runs' statistics, and drops those that never vary."""
+
+    varying: np.ndarray
+    mean: np.ndarray
+    deviation: np.ndarray
+
+    @classmethod
+    def of(cls, unit: np.ndarray) -> Self:
+        """The statistics of these runs."""
+        varying = np.flatnonzero(np.ptp(unit, axis=0))
+        return cls(varying, unit[:, varying].mean(axis=0), unit[:, varying].std(axis=0))
+
+    def __call__(self, unit: np.ndarray) -> np.ndarray:
+        return (unit.take(self.varying, axis=1) - self.mean) / self.deviation
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """A fitted regressor and the scaling of its inputs. If ``clocked``, time is the last input."""
+
+    scores: ZScore
+    regressor: Regressor
+    clocked: bool
+
+    def __call__(self, unit: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """Weights ``[run, time or 1, mode]``. Only a clocked regression looks at ``times``."""
+        if not self.clocked:
+            return self.regressor(self.scores(unit))
+        weights = self.regressor(self.scores(with_times(unit, times)))
+        return weights.reshape(len(unit), len(times), -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,40 +69,6 @@ class Method:
             scores(unit), coefficients, self.seed, **self.settings
         )
         return Regression(scores, fitted, clocked)
-
-
-@dataclass(frozen=True, eq=False)
-class ZScore:
-    """Standardises inputs by the training runs' statistics, and drops those that never vary."""
-
-    varying: np.ndarray
-    mean: np.ndarray
-    deviation: np.ndarray
-
-    @classmethod
-    def of(cls, unit: np.ndarray) -> ZScore:
-        """The statistics of these runs."""
-        varying = np.flatnonzero(np.ptp(unit, axis=0))
-        return cls(varying, unit[:, varying].mean(axis=0), unit[:, varying].std(axis=0))
-
-    def __call__(self, unit: np.ndarray) -> np.ndarray:
-        return (unit.take(self.varying, axis=1) - self.mean) / self.deviation
-
-
-@dataclass(frozen=True, eq=False)
-class Regression:
-    """A fitted regressor and the scaling of its inputs. If ``clocked``, time is the last input."""
-
-    scores: ZScore
-    regressor: Regressor
-    clocked: bool
-
-    def __call__(self, unit: np.ndarray, times: np.ndarray) -> np.ndarray:
-        """Weights ``[run, time or 1, mode]``. Only a clocked regression looks at ``times``."""
-        if not self.clocked:
-            return self.regressor(self.scores(unit))
-        weights = self.regressor(self.scores(with_times(unit, times)))
-        return weights.reshape(len(unit), len(times), -1)
 
 
 def with_times(unit: np.ndarray, times: np.ndarray) -> np.ndarray:

@@ -1,7 +1,5 @@
 """Many draws from a surrogate, held as mode weights: the ground of sensitivity and propagation."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

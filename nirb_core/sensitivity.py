@@ -10,8 +10,6 @@ A cell's value is linear in the mode weights, so each average is a small matrix 
 through that cell's entries of the modes. No field is ever computed.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,10 +1,8 @@
 """The training runs as a matrix: checked, with the static part removed, and read in blocks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
@@ -34,7 +32,7 @@ class Snapshots:
     @classmethod
     def of(
         cls, field: xr.DataArray, static: Any, weights: Any, paper: bool, per_time: bool
-    ) -> Snapshots:
+    ) -> Self:
         """Check the runs, and find their static part."""
         grid = Grid.of(field)
         mean, span, lowest, highest = _survey(field, grid)

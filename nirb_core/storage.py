@@ -6,8 +6,6 @@ hold the coordinates and the attachments as ordinary datasets. The format is the
 names of those dataclasses: changing them takes a new ``FORMAT`` and a migration in :func:`load`.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import tempfile

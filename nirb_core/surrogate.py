@@ -60,12 +60,12 @@ class Surrogate:
 
     @property
     def singular_values(self) -> np.ndarray:
-        """All singular values of the training snapshots, kept or not, in the field's units."""
+        """The snapshots' singular values, kept or not: all, or 200 for a network's own maps."""
         return self.basis.singular_values
 
     @property
     def per_time(self) -> bool:
-        """Whether the modes are maps whose weights change with time, as in the papers' recipe."""
+        """Whether the modes are maps whose weights change with time, and not trajectories."""
         return self.regression.clocked or (self.grid.transient and self.recipe == "paper")
 
     @property
@@ -115,7 +115,8 @@ class Surrogate:
         """The fast path: ``[run, parameter]`` in, ``[run, cell]`` out, with no labels.
 
         A row of the answer is :meth:`predict`'s, flattened: every stored time in turn, or the given
-        ``time``.
+        ``time``. A run asked for alone may read its modes in single precision, and then differs
+        from the same run in a batch by some 1e-7 of the field's variation. It stays smooth.
         """
         unit = self._unit(array, extrapolate)
         fields = self._fields(unit, self._times(time, extrapolate))

@@ -1,7 +1,5 @@
 """The search for a network's settings."""
 
-from __future__ import annotations
-
 import hashlib
 import time
 from collections.abc import Mapping
@@ -40,7 +38,8 @@ class Search:
 
     A trial's ``rmse`` is the regression's error on the held-out training runs, in the field's
     units. ``parent`` is the trial whose weights it went on from, after ``first_epoch`` epochs.
-    Trials are single networks. Under the papers' recipe the settings ask for a single one too.
+    Trials are single networks. Under the papers' recipe the settings ask for a single one too,
+    with no ``input_decay``.
     """
 
     trials: pd.DataFrame
@@ -90,13 +89,11 @@ def tune(
     check_count(f"With {rounds} rounds, epochs", epochs, least=3 ** (rounds - 1))
     if unknown := sorted(set(space or {}) - set(SPACE)):
         raise ValueError(f"The space has {list(SPACE)}, not {unknown}.")
-    space = {
-        k: v if isinstance(v, list | tuple) else [v] for k, v in {**SPACE, **(space or {})}.items()
-    }
+    space = {**SPACE, **(space or {})}
+    space = {k: v if isinstance(v, list | tuple) else [v] for k, v in space.items()}
     examples, x, y, scale = _split(field, seed, options)
-    folder = Path(
-        "searches", _fingerprint(examples, x, y, (method, epochs, rounds, space, optimiser, seed))
-    )
+    plan = method, epochs, rounds, space, optimiser, seed, options.get("recipe")
+    folder = Path("searches", _fingerprint(examples, x, y, plan))
 
     from . import oracles  # Importing Keras takes many seconds.
 
@@ -107,6 +104,7 @@ def tune(
     def score(number: int, values: dict[str, Any]) -> float:
         chosen = {name: values[name] for name in ("activation", "learning_rate", "weight_decay")}
         chosen |= {"epochs": unit * values.get("tuner/epochs", longest), "optimiser": optimiser}
+        chosen |= {"input_decay": 0} if options.get("recipe") else {}
         candidates.append({"layers": [values["width"]] * values["depth"], **chosen})
         settings, done = Settings(**candidates[-1]), unit * values.get("tuner/initial_epoch", 0)
         parent = int(values.get("tuner/trial_id", -1))
@@ -165,6 +163,5 @@ def _fingerprint(examples: Examples, x: np.ndarray, y: np.ndarray, settings: tup
 
 def _network(path: Path, settings: Settings) -> Network:
     with np.load(path) as saved:
-        return Network(
-            np.array(settings.layers), settings.activation, saved["hidden"], saved["head"]
-        )
+        hidden, head = saved["hidden"], saved["head"]
+    return Network(np.array(settings.layers), settings.activation, hidden, head)

@@ -5,8 +5,6 @@ Each is a frozen dataclass of plain arrays and strings, which is all that a mode
 are the ``settings`` of :func:`nirb_core.fit`.
 """
 
-from __future__ import annotations
-
 from typing import Any, Protocol
 
 import numpy as np

@@ -4,12 +4,11 @@ Neighbouring modes vary with the parameters in much the same way. Together they 
 more about its hyperparameters than one mode could.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Self
 
 import numpy as np
 from scipy.linalg import cho_solve
@@ -41,9 +40,7 @@ class GaussianProcess:
     mean: np.ndarray
 
     @classmethod
-    def fit(
-        cls, x: np.ndarray, y: np.ndarray, seed: int, kernel: str | None = None
-    ) -> GaussianProcess:
+    def fit(cls, x: np.ndarray, y: np.ndarray, seed: int, kernel: str | None = None) -> Self:
         """Find the most probable hyperparameters and, unless one is named, kernel.
 
         The kernels are ``"cauchy"``, for smooth outputs, and ``"matern32"``, for those with kinks.

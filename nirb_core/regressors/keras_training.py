@@ -5,8 +5,6 @@ architecture, whatever the data. ``model.fit`` would spend tens of milliseconds 
 bookkeeping, which is many times what these small networks need for their arithmetic.
 """
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Callable, Sequence
@@ -39,15 +37,14 @@ DOUBLE_ROWS = 500
 def solved_cost(
     x: np.ndarray, y: np.ndarray, layers: tuple[int, ...], activation: str, decay: float
 ) -> Cost:
-    """The log of the penalised error as a function of the hidden weights, with the best head."""
+    """The mean squared error with the best head, and that head's penalty, by the hidden weights."""
     dtype = "float64" if len(x) <= DOUBLE_ROWS else "float32"
     graph = _solved_graph(x.shape[1], layers, activation, dtype)
     data = tf.constant(x, dtype), tf.constant(y, "float64"), tf.constant(len(x) * decay, "float64")
 
     def cost(hidden: np.ndarray) -> tuple[float, np.ndarray]:
         half, gradient = _run(graph, hidden.astype(dtype), *data)
-        total = 2 * half / len(x) + decay * (hidden @ hidden) + 1e-30
-        return math.log(total), 2 * (gradient.astype(float) / len(x) + decay * hidden) / total
+        return 2 * half / len(x), 2 * gradient.astype(float) / len(x)
 
     return cost
 

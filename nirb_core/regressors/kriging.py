@@ -12,8 +12,6 @@ feels a difference or a ratio of parameters. Each direction has a length scale :
 The vector ``theta`` holds :math:`(-\log \ell, a, M - I, \log c, \log \nu)`, or the same without M.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.linalg import lapack
 from scipy.optimize import minimize

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 import scipy.linalg
@@ -14,6 +15,9 @@ from scipy.special import expit
 
 from ..checks import check_choice, check_count
 from .optimisers import adam, lbfgs
+
+#: The hidden layers' weights, and the head's.
+Weights = tuple[np.ndarray, np.ndarray]
 
 ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "tanh": np.tanh,
@@ -29,8 +33,12 @@ WARM_UP = 20
 BATCH, HALVING = 128, 500
 #: Inputs are shrunk by this, so that a network bends no more than its training runs demand.
 INPUT_SCALE = 0.3
-#: By default this many networks are averaged, if there are at most this many rows to train on.
-MEMBERS, FEW_ROWS = 4, 500
+#: The default price of using an input: see :meth:`Network.fit`.
+INPUT_DECAY = 40.0
+#: The default layers and members, for up to this many rows of data and for more.
+FEW_ROWS, SMALL, LARGE = 500, ((24, 24, 48), 6), ((32, 32, 32, 96), 2)
+#: Members share out the rows at random, but each gets at least this many.
+SHARE = 1500
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,13 +59,14 @@ class Network:
         x: np.ndarray,
         y: np.ndarray,
         seed: int,
-        layers: Sequence[int] = (32, 32),
+        layers: Sequence[int] | None = None,
         activation: str = "silu",
         learning_rate: float = 0.02,
-        weight_decay: float = 1e-7,
+        weight_decay: float = 2e-8,
         epochs: int = 1000,
         optimiser: str = "lbfgs",
         members: int | None = None,
+        input_decay: float = INPUT_DECAY,
     ) -> Network:
         """Minimise the mean squared error plus ``weight_decay`` times the squared weights.
 
@@ -65,7 +74,7 @@ class Network:
         ----------
         layers, activation
             The hidden layers' widths, and ``"tanh"``, ``"sigmoid"``, ``"silu"``, ``"softplus"``
-            or ``"relu"``.
+            or ``"relu"``. By default (24, 24, 48), or (32, 32, 32, 96) beyond 500 rows of data.
         learning_rate
             The size of Adam's steps.
         weight_decay
@@ -77,17 +86,24 @@ class Network:
             weights by 20 epochs of Adam and then by L-BFGS. ``"adam"`` is the conventional way,
             and far less accurate: Adam moves all weights, in mini-batches.
         members
-            How many networks to train from different starts, and average. By default four with
-            L-BFGS and up to 500 rows of data, and otherwise one.
+            How many networks to train from different starts, and average. By default one with
+            Adam, and otherwise six, or two beyond 500 rows. Beyond 1,500 they share out the rows.
+        input_decay
+            With L-BFGS, ``weight_decay`` times this is the price of using an input: of the square
+            root of its weights' norm. An input that acts only linearly then leaves the layers.
         """
-        settings = Settings(layers, activation, learning_rate, weight_decay, epochs, optimiser)
-        if members is None:
-            members = MEMBERS if optimiser == "lbfgs" and len(x) <= FEW_ROWS else 1
-        check_count("members", members)
-        examples = Examples(x, y)
-        return cls._average(
-            [examples.train(settings, members * seed + i) for i in range(members)], x.shape[1]
+        usual, count = SMALL if len(x) <= FEW_ROWS else LARGE
+        layers = usual if layers is None else layers
+        settings = Settings(
+            layers, activation, learning_rate, weight_decay, epochs, optimiser, input_decay
         )
+        members = (count if optimiser == "lbfgs" else 1) if members is None else members
+        check_count("members", members)
+        order, trained = np.random.default_rng(seed).permutation(len(x)), []
+        for i in range(members):
+            rows = np.sort(np.roll(order, i * len(x) // members)[: max(SHARE, len(x) // members)])
+            trained.append(Examples(x[rows], y[rows]).train(settings, members * seed + i))
+        return cls._average(trained, x.shape[1])
 
     @classmethod
     def _average(cls, members: list[Network], inputs: int) -> Network:
@@ -97,11 +113,8 @@ class Network:
             matrices = [weights[:-1] for weights in layer]
             joined = scipy.linalg.block_diag(*matrices) if depth else np.hstack(matrices)
             hidden += [joined.ravel(), *(weights[-1] for weights in layer)]
-        first, width = members[0], members[0].layers[-1]
-        head = np.concatenate(
-            [*(m.head[:width] for m in members), sum(m.head[width:] for m in members)]
-        )
-        count = len(members)
+        first, width, count = members[0], members[0].layers[-1], len(members)
+        head = np.vstack([*(m.head[:width] for m in members), sum(m.head[width:] for m in members)])
         return cls(count * first.layers, first.activation, np.concatenate(hidden), head / count)
 
     def _dense(self, inputs: int) -> Iterator[np.ndarray]:
@@ -136,6 +149,7 @@ class Settings:
     weight_decay: float
     epochs: int
     optimiser: str
+    input_decay: float = INPUT_DECAY
 
     def __post_init__(self) -> None:
         check_choice("activation", self.activation, ACTIVATIONS)
@@ -148,6 +162,8 @@ class Settings:
             value = getattr(self, name)
             if not (isinstance(value, Real) and 0 < float(value) < np.inf):
                 raise ValueError(f"{name} must be a positive number, not {value!r}.")
+        if not (isinstance(self.input_decay, Real) and 0 <= self.input_decay < np.inf):
+            raise ValueError(f"input_decay must be a number, 0 or more, not {self.input_decay!r}.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,33 +198,41 @@ class Examples:
     ) -> Network:
         """Train up to ``settings.epochs``, afresh or on from a network that has ``done`` some."""
         layers, rng = tuple(map(int, settings.layers)), np.random.default_rng(seed)
-        first = np.concatenate([_glorot(rng, *s) for s in pairwise((self.x.shape[1], *layers))])
-        _, mean, size = self._scaled
+        hidden = np.concatenate([_glorot(rng, *s) for s in pairwise((self.x.shape[1], *layers))])
+        (_, mean, size), head = self._scaled, None
         if start is not None:
-            head = start.head.reshape(len(start.head), -1).copy()
+            hidden, head = start.hidden, start.head.reshape(len(start.head), -1).copy()
             head[-1] -= mean
-            hidden, head = start.hidden, head / size
-        else:
-            hidden, head = first, None
+            head /= size
         if settings.optimiser == "lbfgs":
-            hidden, head = self._solve(settings, layers, hidden, done)
+            hidden, head = self._solve(settings, hidden, done)
         else:
-            hidden, head = self._descend(settings, layers, hidden, head, done, rng)
+            hidden, head = self._descend(settings, hidden, head, done, rng)
         head = head * size
         head[-1] += mean
         shape = (-1, *self.y.shape[1:])
         return Network(np.array(layers), settings.activation, hidden, head.reshape(shape))
 
-    def _solve(
-        self, settings: Settings, layers: tuple[int, ...], hidden: np.ndarray, done: int
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _solve(self, settings: Settings, hidden: np.ndarray, done: int) -> Weights:
         from .keras_training import solved_cost  # Importing Keras takes many seconds.
 
+        layers = tuple(map(int, settings.layers))
         rank = layers[-1] + self.x.shape[1]  # A head can fit no more patterns than it has inputs.
         decay = max(settings.weight_decay, 1e-13)  # Any less is round-off in the normal equations.
-        cost = solved_cost(
-            INPUT_SCALE * self.x, self._principal[:, :rank], layers, settings.activation, decay
-        )
+        x, y = INPUT_SCALE * self.x, self._principal[:, :rank]
+        misfit = solved_cost(x, y, layers, settings.activation, decay)
+
+        def cost(hidden: np.ndarray) -> tuple[float, np.ndarray]:
+            """The log of the misfit plus the penalties."""
+            error, gradient = misfit(hidden)
+            first = hidden[: x.shape[1] * layers[0]].reshape(-1, layers[0])
+            use = np.sum(first**2, axis=1, keepdims=True) + 1e-6
+            price = decay * settings.input_decay * use**0.25
+            total = error + decay * (hidden @ hidden) + price.sum() + 1e-30
+            gradient += 2 * decay * hidden
+            gradient[: first.size] += (0.5 * price / use * first).ravel()
+            return np.log(total), gradient / total
+
         warm_up = max(0, min(WARM_UP, settings.epochs) - done)
         hidden = adam(cost, hidden, np.full(warm_up, settings.learning_rate))
         hidden = lbfgs(cost, hidden, settings.epochs - done - warm_up)
@@ -218,17 +242,11 @@ class Examples:
         return hidden, (right.T * gain) @ (left.T @ self._scaled[0])
 
     def _descend(
-        self,
-        settings: Settings,
-        layers: tuple[int, ...],
-        hidden: np.ndarray,
-        head: np.ndarray | None,
-        done: int,
-        rng: np.random.Generator,
-    ) -> tuple[np.ndarray, np.ndarray]:
+        self, settings: Settings, hidden: np.ndarray, head: Any, done: int, rng: np.random.Generator
+    ) -> Weights:
         from .keras_training import batch_cost
 
-        y = self._scaled[0]
+        y, layers = self._scaled[0], tuple(map(int, settings.layers))
         outputs = y.shape[1]
         gain = np.sqrt(outputs)  # Adam's steps suit outputs that are each of order one.
         groups = np.array_split(rng.permutation(len(y)), -(-len(y) // BATCH))

@@ -1,7 +1,5 @@
 """Two ways downhill, for a cost that returns its value and its gradient at a vector of weights."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

@@ -1,10 +1,9 @@
 """Least-squares polynomials: the simplest regressor, and the one to beat."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
+from typing import Self
 
 import numpy as np
 
@@ -19,7 +18,7 @@ class Polynomial:
     factors: np.ndarray
 
     @classmethod
-    def fit(cls, x: np.ndarray, y: np.ndarray, seed: int, degree: int | None = None) -> Polynomial:
+    def fit(cls, x: np.ndarray, y: np.ndarray, seed: int, degree: int | None = None) -> Self:
         """Fit by least squares. Without ``degree``, the least leave-one-out error chooses it."""
         runs, inputs = x.shape
         possible = [d for d in range(MAX_DEGREE + 1) if math.comb(inputs + d, d) <= runs]

@@ -1,9 +1,8 @@
 """Radial basis functions, by SciPy: an interpolant with nothing to train."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy.interpolate import RBFInterpolator
@@ -31,7 +30,7 @@ class RadialBasis:
         seed: int,
         kernel: str = "thin_plate_spline",
         smoothing: float = 0.0,
-    ) -> RadialBasis:
+    ) -> Self:
         """Interpolate the runs or, with ``smoothing`` above zero, pass near them."""
         check_choice("kernel", kernel, KERNELS)
         fitted = cls(x, y, kernel, float(smoothing))

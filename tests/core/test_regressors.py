@@ -94,6 +94,32 @@ def test_the_likelihoods_gradient(kernel, mixing):
     np.testing.assert_allclose(kriging.cost(theta, kernel, *data)[1], expected, atol=1e-4)
 
 
+@pytest.mark.parametrize("kernel", kriging.KERNELS)
+def test_the_compiled_prediction_is_the_covariance_times_alpha(kernel):
+    rng = np.random.default_rng(0)
+    x, asked = rng.normal(size=(25, 3)), np.vstack([rng.normal(size=(4, 3)), np.zeros(3)])
+    y = np.sin(x @ rng.normal(size=(3, 16))).reshape(25, 2, 8)
+    process = REGRESSORS["gp"].fit(x, y, 0, kernel=kernel)
+    expected = [
+        kriging.covariance(kernel, process.theta[group], asked, x) @ alpha
+        for group, alpha in zip(process.group, process.alpha, strict=True)
+    ]
+    np.testing.assert_allclose(process(asked), process.mean + np.stack(expected, -1), atol=1e-9)
+
+
+def test_input_decay_keeps_idle_inputs_out_of_a_network():
+    x, asked = np.random.default_rng(0).uniform(-1.7, 1.7, (2, 60, 8))
+
+    def response(x):
+        return (np.sin(x[:, 0]) * np.exp(x[:, 1] / 2) + x[:, 2:].sum(axis=1))[:, None, None]
+
+    def error(**settings):
+        network = REGRESSORS["nn"].fit(x, response(x), 0, members=1, weight_decay=1e-6, **settings)
+        return np.std(network(asked) - response(asked))
+
+    assert error() < error(input_decay=0) / 2
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_a_nearly_linear_response_is_fitted_as_well_as_by_a_polynomial(seed):
     """Its likelihood has a long flat valley, in which a search can stop far too early."""

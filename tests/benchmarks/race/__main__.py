@@ -54,7 +54,8 @@ def load(name):
 
 
 def median_seconds(call, argument):
-    times, end = [], time.perf_counter() + 0.5
+    call(argument)
+    times, end = [], time.perf_counter() + 2
     while len(times) < 3 or time.perf_counter() < end:
         start = time.perf_counter()
         call(argument)
@@ -71,6 +72,18 @@ def timed_fit(fit):
     seconds = time.process_time() - start
     peak = 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
     return result, {"fit_seconds": seconds, "peak_bytes": max(0, peak - before)}
+
+
+def store(result, path):
+    buffers = []
+    rest = cloudpickle.dumps(result, 5, buffers.append)
+    path.write_bytes(cloudpickle.dumps((rest, [buffer.raw().tobytes() for buffer in buffers])))
+
+
+def restore(path):
+    """Arrays go into memory of NumPy's own, as after a fit. In a pickle's they are read slower."""
+    rest, buffers = cloudpickle.loads(path.read_bytes())
+    return cloudpickle.loads(rest, buffers=[np.frombuffer(b, np.uint8).copy() for b in buffers])
 
 
 def compete(entrant, train, fresh, box, modes):
@@ -98,11 +111,11 @@ def compete(entrant, train, fresh, box, modes):
             version(module.partition(".")[0]),
         )
         key = hashlib.sha256(repr(recipe).encode() + x.tobytes() + u.tobytes()).hexdigest()
-        path = cache_folder() / "race" / f"{key[:32]}.pickle"
+        path = cache_folder() / "race" / f"{key[:32]}.parts"
         if not path.exists():
             path.parent.mkdir(exist_ok=True)
-            path.write_bytes(cloudpickle.dumps(timed_fit(lambda: fit(x, u, modes))))
-        predict, cost = cloudpickle.loads(path.read_bytes())
+            store(timed_fit(lambda: fit(x, u, modes, train.sizes.get("time", 1))), path)
+        predict, cost = restore(path)
     errors = np.mean((predict(asked) - fresh.values.reshape(FRESH, -1).astype(float)) ** 2, axis=1)
     return {
         "rmse": float(np.sqrt(errors.mean())),

@@ -1,5 +1,7 @@
 """Each entrant trains on ``x[run, parameter]`` and ``u[run, cell]``, and returns its predictor.
 
+A row of ``u`` holds a run's maps at all of its ``times``, one after another.
+
 Peers get parameters scaled to -1..1 in the same logarithms as ours, and as many modes as we keep,
 plus one where their POD does not remove the mean. Where a peer's defaults would hold it back, the
 comment says what it gets instead.
@@ -10,7 +12,7 @@ from functools import partial
 import numpy as np
 
 
-def smt_kriging(x, u, modes):
+def smt_kriging(x, u, modes, times):
     from smt.applications import PODI
 
     model = PODI()
@@ -34,13 +36,13 @@ def _ezyrb(x, u, modes, approximation):
     return lambda x: mean + size * model.predict(x)
 
 
-def ezyrb_rbf(x, u, modes):
+def ezyrb_rbf(x, u, modes, times):
     from ezyrb import RBF
 
     return _ezyrb(x, u, modes, RBF())
 
 
-def ezyrb_process(x, u, modes):
+def ezyrb_process(x, u, modes, times):
     """A length scale for each parameter. A fifth of the runs decide whether to scale modes."""
     from ezyrb import GPR
     from sklearn.gaussian_process.kernels import ConstantKernel, Matern
@@ -50,41 +52,48 @@ def ezyrb_process(x, u, modes):
     return _better(x, u, [partial(_ezyrb_scaled, modes, GPR(kernel, s)) for s in (True, False)])
 
 
-def ezyrb_network(x, u, modes):
-    """Our default's layers, where its example has 10 and 5 neurons, and that example's epochs."""
+def ezyrb_network(x, u, modes, times):
+    """The epochs of its example, which has 10 and 5 neurons. A fifth of the runs decide between
+    two larger networks, one of which has our default's layers."""
     import torch
     from ezyrb import ANN
 
-    torch.manual_seed(0)
-    network = ANN([32, 32], torch.nn.Tanh(), [20_000, 1e-12], frequency_print=10**9)
-    return _ezyrb(x, u, modes, network)
+    def fit(layers, x, u):
+        torch.manual_seed(0)
+        network = ANN(layers, torch.nn.Tanh(), [20_000, 1e-12], frequency_print=10**9)
+        return _ezyrb(x, u, modes, network)
+
+    return _better(x, u, [partial(fit, layers) for layers in ([32, 32], [24, 24, 48])])
 
 
-def _pymor(x, u, modes, regressor, scaled=False):
+def _pymor(x, u, modes, regressor, scaled=False, times=1):
     from pymor.core.logger import set_log_levels
     from pymor.parameters.base import Mu
     from pymor.reductors.data_driven import DataDrivenPODReductor
     from pymor.vectorarrays.numpy import NumpyVectorSpace
 
     set_log_levels({"pymor": "ERROR"})
+    u = u.reshape(len(x) * times, -1)
     mean = u.mean(axis=0)
     size = np.linalg.norm(u - mean) / np.sqrt(len(u)) if scaled else 1.0
+    method = "qr_svd" if times == 1 else "method_of_snapshots"
     reductor = DataDrivenPODReductor(
         [Mu(mu=row) for row in x],
         NumpyVectorSpace.from_numpy((u - mean).T / size),
         regressor=regressor,
-        pod_params={"modes": modes, "rtol": 1e-12, "method": "qr_svd"},
+        T=None if times == 1 else 2.0,
+        pod_params={"modes": modes, "rtol": 1e-12, "method": method},
     )
     reduced = reductor.reduce()
 
     def predict(x):
-        rows = [reductor.reconstruct(reduced.solve(Mu(mu=row))).to_numpy()[:, 0] for row in x]
-        return mean + size * np.array(rows)
+        rows = [reductor.reconstruct(reduced.solve(Mu(mu=row))).to_numpy().T for row in x]
+        return (mean + size * np.array(rows)).reshape(len(x), -1)
 
     return predict
 
 
-def pymor_kernels(x, u, modes):
+def pymor_kernels(x, u, modes, times):
     """VKOGA with every run as a possible centre, and a length scale chosen on a fifth of them."""
     from pymor.algorithms.ml.vkoga import GaussianKernel, VKOGARegressor
     from pymor.core.logger import set_log_levels
@@ -104,10 +113,18 @@ def pymor_kernels(x, u, modes):
     return _pymor(x, u, modes, regressor(min((0.5, 1, 2, 4, 8), key=error)))
 
 
-def pymor_network(x, u, modes):
+def pymor_network(x, u, modes, times):
+    """For a transient field, a fifth of the runs decide between whole trajectories and time as an
+    input, for which its tutorial takes the default layers and no restarts."""
     from pymor.algorithms.ml.nn import FullyConnectedNN, NeuralNetworkRegressor
 
-    return _pymor(x, u, modes, NeuralNetworkRegressor(FullyConnectedNN([32, 32])), scaled=True)
+    def whole(x, u):
+        return _pymor(x, u, modes, NeuralNetworkRegressor(FullyConnectedNN([32, 32])), True)
+
+    def clocked(x, u):
+        return _pymor(x, u, modes, NeuralNetworkRegressor(restarts=0), True, times)
+
+    return whole(x, u) if times == 1 else _better(x, u, [whole, clocked])
 
 
 def _ezyrb_scaled(modes, approximation, x, u):

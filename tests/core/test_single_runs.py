@@ -1,0 +1,42 @@
+"""One run of a large field takes a path of its own, which must give what a batch gives."""
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import nirb_core as nirb
+
+BOX = [nirb.Parameter("a", 1, 3), nirb.Parameter("b", -1, 1)]
+ASKED = np.array([[1.7, 0.2], [2.5, -0.6]])
+
+
+@pytest.fixture(scope="module")
+def field():
+    """A large offset, which single precision would round, and a masked cell."""
+    design = nirb.latin_hypercube(BOX, 30)
+    a, b, x = design[["a"]].values, design[["b"]].values, np.linspace(0, 3, 8001)
+    values = 1e6 + np.sin(a * x) * np.exp(b * x / 3)
+    values[:, 5] = np.nan
+    coords = {p.name: ("sample", design[p.name].values, p.attrs) for p in BOX}
+    return xr.DataArray(values, coords, ("sample", "x"))
+
+
+@pytest.mark.parametrize("modes", [5, 8, 9])
+def test_it_agrees_with_a_batch_to_the_rounding_of_the_modes(field, modes):
+    model = nirb.fit(field, modes=modes)
+    alone, together = model.evaluate(ASKED[:1]), model.evaluate(ASKED)[:1]
+    assert alone.dtype == np.float64 and np.isnan(alone[0, 5])
+    assert 0 < np.nanmax(abs(alone - together)) < 3e-7
+
+
+def test_finite_differences_give_the_slope(field):
+    model, step = nirb.fit(field - 1e6, regressor="polynomial", modes=9), np.array([1e-8, 0])
+    alone = (model.evaluate([ASKED[0] + step]) - model.evaluate(ASKED[:1]))[0] / 1e-8
+    wide = np.diff(model.evaluate([ASKED[0] - 1e3 * step, ASKED[0] + 1e3 * step]), axis=0) / 2e-5
+    np.testing.assert_allclose(alone, wide[0], atol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore::nirb_core.FewSnapshotsWarning")
+def test_a_model_that_is_more_exact_than_single_precision_stays_so(field):
+    model = nirb.fit(field - 1e6, regressor="rbf", tolerance=1e-9)
+    np.testing.assert_allclose(model.evaluate(ASKED[:1]), model.evaluate(ASKED)[:1], atol=1e-12)
