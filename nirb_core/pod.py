@@ -116,8 +116,8 @@ class Basis:
         modes = coefficients.shape[-1]
         if coefficients.size == modes and self._combine:
             return self._combine(coefficients.ravel())[None]
-        flat = np.ones((coefficients.size // modes, modes + 1), self.rows.dtype)
-        flat[:, 1:] = coefficients.reshape(-1, modes)
+        flat = np.empty((coefficients.size // modes, modes + 1), self.rows.dtype)
+        flat[:, 0], flat[:, 1:] = 1, coefficients.reshape(-1, modes)
         return flat.dot(self.rows)
 
     def overlap(self) -> np.ndarray:

@@ -107,7 +107,8 @@ class Box:
         log = np.array([p.scale == "log" for p in parameters])
         ends[:, log] = np.log(ends[:, log])
         width = np.where(ends[1] > ends[0], ends[1] - ends[0], np.inf)
-        return cls(tuple(parameters), low, high, log, ends[0], width)
+        # As rows, since NumPy is quickest on a single run if it need not broadcast.
+        return cls(tuple(parameters), *(part[None] for part in (low, high, log, ends[0], width)))
 
     def holds(self, values: np.ndarray) -> np.ndarray:
         """Whether each entry of ``[run, parameter]`` is within its range."""

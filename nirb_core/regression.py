@@ -25,7 +25,7 @@ class ZScore:
         return cls(varying, unit[:, varying].mean(axis=0), unit[:, varying].std(axis=0))
 
     def __call__(self, unit: np.ndarray) -> np.ndarray:
-        return (unit.take(self.varying, axis=1) - self.mean) / self.deviation
+        return (unit.take(self.varying, axis=1) - self.mean[None]) / self.deviation[None]
 
 
 @dataclass(frozen=True, eq=False)

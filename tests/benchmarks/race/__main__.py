@@ -17,6 +17,7 @@ import sys
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from importlib.metadata import version
 from multiprocessing import get_context
 from pathlib import Path
@@ -53,14 +54,17 @@ def load(name):
     return select(train).copy(), select(validation)[used:].copy()
 
 
-def median_seconds(call, argument):
-    call(argument)
-    times, end = [], time.perf_counter() + 2
-    while len(times) < 3 or time.perf_counter() < end:
-        start = time.perf_counter()
-        call(argument)
-        times.append(time.perf_counter() - start)
-    return float(np.median(times))
+def median_seconds(calls, rounds=9):
+    """The calls take turns, since a machine's speed drifts. In its turn, each is repeated."""
+    medians = np.empty((rounds, len(calls)))
+    for turn, i in np.ndindex(medians.shape):
+        times, end = [], time.perf_counter() + 0.15
+        while not times or time.perf_counter() < end:
+            start = time.perf_counter()
+            calls[i]()
+            times.append(time.perf_counter() - start)
+        medians[turn, i] = np.median(times)
+    return np.median(medians, axis=0)
 
 
 def timed_fit(fit):
@@ -86,54 +90,66 @@ def restore(path):
     return cloudpickle.loads(rest, buffers=[np.frombuffer(b, np.uint8).copy() for b in buffers])
 
 
-def compete(entrant, train, fresh, box, modes):
-    names = [p.name for p in box.parameters]
-    x, asked = (np.column_stack([runs[name] for name in names]) for runs in (train, fresh))
-    warnings.simplefilter("ignore")
-    logging.disable(logging.INFO)  # pyMOR logs every solve, which would count as its time.
+def inputs(entrant, runs, box):
+    values = np.column_stack([runs[p.name] for p in box.parameters])
+    return values if entrant in OURS else 2 * box.to_unit(values, False) - 1
+
+
+def train_one(entrant, train, box, modes):
+    """Fit, and say where the predictor and the cost of its fit are kept."""
+    folder = cache_folder() / "race"
+    folder.mkdir(exist_ok=True)
     if entrant in OURS:
         if OURS[entrant] == "nn":
             importlib.import_module("nirb_core.regressors.keras_training")
         threadpool_limits(1)
         model, cost = timed_fit(lambda: nirb.fit(train, regressor=OURS[entrant]))
-        predict = model.evaluate
-    else:
-        fit, module = entrants.PEERS[entrant]
-        importlib.import_module(module)
+        store((model.evaluate, cost), path := folder / f"{OURS[entrant]}.parts")
+        return path
+    fit, module = entrants.PEERS[entrant]
+    importlib.import_module(module)
+    threadpool_limits(1)
+    x, u = inputs(entrant, train, box), train.values.reshape(len(train), -1).astype(float)
+    recipe = entrant, inspect.getsource(entrants), modes, version(module.partition(".")[0])
+    key = hashlib.sha256(repr(recipe).encode() + x.tobytes() + u.tobytes()).hexdigest()
+    if not (path := folder / f"{key[:32]}.parts").exists():
+        store(timed_fit(lambda: fit(x, u, modes, train.sizes.get("time", 1))), path)
+    return path
+
+
+def judge(paths, fresh, box):
+    """Each entrant's errors and costs."""
+    from pymor.core.logger import set_log_levels
+
+    set_log_levels({"pymor": "ERROR"})
+    rows, ones, batches = [], [], []
+    truth = fresh.values.reshape(FRESH, -1).astype(float)
+    for entrant, path in paths.items():
+        (predict, cost), asked = restore(path), inputs(entrant, fresh, box)
         threadpool_limits(1)
-        x, asked = (2 * box.to_unit(values, False) - 1 for values in (x, asked))
-        u = train.values.reshape(len(x), -1).astype(float)
-        helper = getattr(entrants, f"_{module.partition('.')[0]}", fit)
-        recipe = (
-            inspect.getsource(fit),
-            inspect.getsource(helper),
-            modes,
-            version(module.partition(".")[0]),
-        )
-        key = hashlib.sha256(repr(recipe).encode() + x.tobytes() + u.tobytes()).hexdigest()
-        path = cache_folder() / "race" / f"{key[:32]}.parts"
-        if not path.exists():
-            path.parent.mkdir(exist_ok=True)
-            store(timed_fit(lambda: fit(x, u, modes, train.sizes.get("time", 1))), path)
-        predict, cost = restore(path)
-    errors = np.mean((predict(asked) - fresh.values.reshape(FRESH, -1).astype(float)) ** 2, axis=1)
-    return {
-        "rmse": float(np.sqrt(errors.mean())),
-        "worst_run": float(np.sqrt(errors.max())),
-        **cost,
-        "one_seconds": median_seconds(predict, asked[:1]),
-        "batch_seconds": median_seconds(predict, np.resize(asked, (BATCH, len(names)))),
-    }
+        errors = np.mean((predict(asked) - truth) ** 2, axis=1)
+        rows.append({"rmse": np.sqrt(errors.mean()), "worst_run": np.sqrt(errors.max()), **cost})
+        ones.append(partial(predict, asked[:1]))
+        batches.append(partial(predict, np.resize(asked, (BATCH, asked.shape[1]))))
+    for row, one, batch in zip(rows, median_seconds(ones), median_seconds(batches, 3), strict=True):
+        row |= {"one_seconds": one, "batch_seconds": batch}
+    return rows
+
+
+def apart(function, *arguments):
+    with ProcessPoolExecutor(1, get_context("fork")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def main(only):
-    rows = []
+    warnings.simplefilter("ignore")
+    logging.disable(logging.INFO)  # pyMOR logs every solve, which would count as its time.
+    rows, names = [], [e for e in (*OURS, *entrants.PEERS) if not only or e.split()[0] in only]
     for name in SETS:
         train, fresh = load(name)
         ours = nirb.fit(train, regressor="polynomial")
-        for entrant in (e for e in (*OURS, *entrants.PEERS) if not only or e.split()[0] in only):
-            with ProcessPoolExecutor(1, get_context("fork")) as pool:
-                row = pool.submit(compete, entrant, train, fresh, ours.box, ours.n_modes).result()
+        paths = {e: apart(train_one, e, train, ours.box, ours.n_modes) for e in names}
+        for entrant, row in zip(names, apart(judge, paths, fresh, ours.box), strict=True):
             about = {"set": name, "units": train.units, "modes": ours.n_modes, "entrant": entrant}
             rows.append(about | {key: float(f"{value:.4g}") for key, value in row.items()})
             print(*rows[-1].values(), sep=" | ", flush=True)

@@ -73,12 +73,16 @@ def _pymor(x, u, modes, regressor, scaled=False, times=1):
     from pymor.vectorarrays.numpy import NumpyVectorSpace
 
     set_log_levels({"pymor": "ERROR"})
+
+    def named(row):  # With time as an input, pyMOR takes only scalar parameters.
+        return Mu(mu=row) if times == 1 else Mu({f"mu{i}": value for i, value in enumerate(row)})
+
     u = u.reshape(len(x) * times, -1)
     mean = u.mean(axis=0)
     size = np.linalg.norm(u - mean) / np.sqrt(len(u)) if scaled else 1.0
     method = "qr_svd" if times == 1 else "method_of_snapshots"
     reductor = DataDrivenPODReductor(
-        [Mu(mu=row) for row in x],
+        [named(row) for row in x],
         NumpyVectorSpace.from_numpy((u - mean).T / size),
         regressor=regressor,
         T=None if times == 1 else 2.0,
@@ -87,7 +91,7 @@ def _pymor(x, u, modes, regressor, scaled=False, times=1):
     reduced = reductor.reduce()
 
     def predict(x):
-        rows = [reductor.reconstruct(reduced.solve(Mu(mu=row))).to_numpy().T for row in x]
+        rows = [reductor.reconstruct(reduced.solve(named(row))).to_numpy().T for row in x]
         return (mean + size * np.array(rows)).reshape(len(x), -1)
 
     return predict
