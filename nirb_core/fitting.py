@@ -1,10 +1,12 @@
 """The offline stage: from a snapshot set to a surrogate."""
 
+import warnings
 from typing import Any
 
 import xarray as xr
 
 from .error_bars import CrossValidation, Folds, probes
+from .fronts import try_maps
 from .plain import PlainFit
 from .pod import build_basis
 from .reduction import reduce
@@ -36,7 +38,7 @@ def fit(
         must be the same in every run. A field opened lazily from a file is read in blocks.
     regressor
         ``"gp"`` (Gaussian process), ``"nn"`` (Keras network), ``"rbf"`` or ``"polynomial"``.
-        Where trajectories hardly compress, as with a moving front, a network takes time as an
+        Where trajectories hardly compress, as with a moving front, a network tries time as an
         input and maps for modes, unless ``tolerance``, ``modes`` or ``static`` is given.
     settings
         Keywords for that regressor's ``fit``.
@@ -62,7 +64,11 @@ def fit(
     method = Method(regressor, dict(settings or {}), seed)
     if basis is None and regressor != "nn":
         raise ValueError("basis=None is the plain network: it needs regressor='nn'.")
-    runs = reduce(field, tolerance, modes, weights, static, recipe, basis, regressor)
+    chosen = {"tolerance": tolerance, "modes": modes, "static": static, "recipe": recipe}
+    runs = reduce(field, weights=weights, basis=basis, **chosen)
+    runs, regression = try_maps(runs, method, weights, **chosen)
+    for doubt in runs.doubts:
+        warnings.warn(doubt, stacklevel=2)
     snapshots, times, count = runs.snapshots, runs.snapshots.grid.times, runs.count
     errors: PlainFit | CrossValidation
     if runs.pilot is None:
@@ -70,7 +76,7 @@ def fit(
         patterns, regression = errors.train(snapshots)
     else:
         patterns, left_out = build_basis(snapshots, runs.singular_values, runs.rows[:, :count])
-        regression = method.fit(runs.unit, runs.targets[..., :count], times)
+        regression = regression or method.fit(runs.unit, runs.targets[..., :count], times)
         known = max(len(runs.unit), 2 * count)  # Later modes are too small to matter in the folds.
         folds = Folds(method, runs.unit, runs.targets[..., :known], times)
         centred = static == "mean" if isinstance(static, str) else static is recipe is None

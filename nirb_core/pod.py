@@ -21,6 +21,9 @@ from numpy.typing import ArrayLike
 from .grid import PIECE, parts
 from .snapshots import Snapshots
 
+#: A basis of this many bytes may keep a second copy of its modes, in single precision.
+HALVED = range(2**18, 2**28)
+
 
 def rank(singular_values: np.ndarray) -> int:
     """How many singular values are more than round-off; at least one."""
@@ -97,13 +100,9 @@ class Basis:
 
     @cached_property
     def _combine(self) -> Callable[[np.ndarray], np.ndarray] | None:
-        """One field costs as much as reading the modes, which a copy in single precision halves.
-
-        It is made only if its rounding is lost beside what the modes leave out anyway.
-        """
-        left_out = discarded(self.singular_values)[[0, len(self.modes)]]
-        worthwhile = self.rows.dtype == float and 2**18 < self.rows.nbytes <= 2**28
-        if not (worthwhile and left_out[1] > 1e-6 * left_out[0]):
+        """One field costs as much as reading the modes, which single precision halves."""
+        exact = (np.array_equal(mode, mode.astype(np.float32)) for mode in self.modes)
+        if not (self.rows.dtype == float and self.rows.nbytes in HALVED and all(exact)):
             return None
         from .compiled import combine
 
@@ -149,4 +148,7 @@ def build_basis(
         repair = np.linalg.inv(np.linalg.cholesky(basis.overlap()))  # orthogonality: restore it.
         for part in parts(rows.shape[1], count, PIECE):
             rows[1:, part] = repair @ rows[1:, part]
+    total, truncation = discarded(singular_values)[[0, count]]
+    if rows.nbytes in HALVED and truncation > 1e-6 * total:  # Rounding is lost beside truncation.
+        rows[1:] = rows[1:].astype(np.float32)
     return basis, left_out.reshape(-1, snapshots.grid.cells)

@@ -1,6 +1,5 @@
 """From a snapshot set to what a regressor learns from: positions in, mode weights out."""
 
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,8 +20,8 @@ TRUNCATION_SHARE = 0.03
 #: ...or until they take this many bytes.
 BASIS_BYTES = 2**30
 PAPER_TOLERANCE = 1e-4
-#: A network gets up to this many maps if half as many trajectories as runs leave out this share.
-MAPS, SLOW_DECAY = 100, 1e-3
+#: The most maps that a network gets for modes, outside the papers' recipe.
+MAPS = 100
 
 
 class FewSnapshotsWarning(UserWarning):
@@ -35,7 +34,7 @@ class Reduced:
 
     ``rows[snapshot, mode]`` are the weights of all modes, of which ``count`` are kept. ``unit`` and
     ``targets[run, time or 1, mode]`` are the distinct runs' positions and weights. Without a POD
-    there is no pilot, and every column stands for a mode.
+    there is no pilot, and every column stands for a mode. ``doubts`` are for the user to hear.
     """
 
     parameters: tuple[Parameter, ...]
@@ -47,6 +46,7 @@ class Reduced:
     targets: np.ndarray
     pilot: Pilot | None
     count: int
+    doubts: list[UserWarning]
 
 
 def reduce(
@@ -57,44 +57,30 @@ def reduce(
     static: Any = None,
     recipe: str | None = None,
     basis: str | None = "pod",
-    regressor: str = "nn",
+    maps: bool = False,
 ) -> Reduced:
-    """The arguments are those of :func:`nirb_core.fit`."""
+    """The arguments are those of :func:`nirb_core.fit`. For ``maps``, see :mod:`.fronts`."""
     check_choice("recipe", recipe, (None, "paper"))
     check_choice("basis", basis, ("pod", None))
     if basis is None and not (tolerance is modes is weights is None):
         raise ValueError("tolerance, modes and weights belong to the POD, which basis=None skips.")
     _check_truncation(tolerance, modes)
     parameters, values = _read_parameters(field)
-    snapshots = Snapshots.of(field, static, weights, paper=bool(recipe), per_time=bool(recipe))
-    sigma, rows = decompose(snapshots) if basis else (np.empty(0), snapshots.matrix())
-    left_open = basis and tolerance is modes is static is recipe is None
-    if maps := regressor == "nn" and left_open and _suits_maps(snapshots, sigma):
-        snapshots = Snapshots.of(field, static, weights, paper=False, per_time=True)
+    snapshots = Snapshots.of(field, static, weights, bool(recipe), per_time=bool(recipe or maps))
+    if maps:
         sigma, rows = decompose_leading(snapshots, 2 * MAPS)
+    else:
+        sigma, rows = decompose(snapshots) if basis else (np.empty(0), snapshots.matrix())
     positions = Box.of(parameters).to_unit(values, extrapolate=True)
     unit, targets = merge_repeats(positions, rows.reshape(len(values), -1, rows.shape[1]))
-    pilot, count = None, rows.shape[1]
+    pilot, count, doubts = None, rows.shape[1], list[UserWarning]()
     if basis:
         if recipe and not modes:
             tolerance = tolerance or PAPER_TOLERANCE
         pilot = Pilot.fit(unit, targets)
-        count = _count_modes(snapshots, sigma, pilot, tolerance, modes)
+        count, doubts = _count_modes(snapshots, sigma, pilot, tolerance, modes)
         count = min(count, MAPS) if maps else count
-    return Reduced(parameters, values, snapshots, sigma, rows, unit, targets, pilot, count)
-
-
-def _suits_maps(snapshots: Snapshots, sigma: np.ndarray) -> bool:
-    """Whether a network does better with time as an input, and maps for modes.
-
-    A front that passes early in one run and late in another makes every trajectory new, but the
-    maps recur. It takes many evenly spread times, with one mask and one set of weights.
-    """
-    gaps, left_out = np.diff(snapshots.grid.times), discarded(sigma)
-    weights = snapshots.weights.reshape(-1, snapshots.grid.cells)
-    regular = len(gaps) >= 9 and gaps.max() <= 3 * gaps.min() and np.all(weights == weights[0])
-    half = min(len(sigma), snapshots.shape[0] // 2)
-    return bool(regular and left_out[half] > SLOW_DECAY * left_out[0])
+    return Reduced(parameters, values, snapshots, sigma, rows, unit, targets, pilot, count, doubts)
 
 
 def _check_truncation(tolerance: float | None, modes: int | None) -> None:
@@ -135,9 +121,9 @@ def _count_modes(
     pilot: Pilot,
     tolerance: float | None,
     modes: int | None,
-) -> int:
-    """How many modes to keep. Warns if the snapshots barely outnumber the modes that matter."""
-    rows, columns = snapshots.shape
+) -> tuple[int, list[UserWarning]]:
+    """How many modes to keep, and warnings if memory or snapshots are short."""
+    (rows, columns), doubts = snapshots.shape, []
     if modes and modes > len(sigma):
         raise ValueError(f"modes={modes}, but the {rows} snapshots hold only {len(sigma)} modes.")
     if modes or tolerance:
@@ -147,17 +133,11 @@ def _count_modes(
         essential = modes_needed(sigma, 1e-2)
         room = max(1, BASIS_BYTES // (columns * (4 if snapshots.field.dtype == np.float32 else 8)))
         if count > room:
-            warnings.warn(
-                f"Keeping {room} modes, which fill {BASIS_BYTES / 2**30:g} GiB. With the memory "
-                f"for it, modes={count} would be more accurate.",
-                stacklevel=4,
-            )
+            full = f"Keeping {room} modes, which fill {BASIS_BYTES / 2**30:g} GiB."
+            doubts.append(UserWarning(f"{full} With more memory, modes={count} is more accurate."))
             count = room
     if essential >= min(0.8 * rows, rows - 1):
-        warnings.warn(
-            f"{rows} snapshots are barely more than the {essential} modes that they need. New runs "
-            "may hold patterns that the modes lack: validate the model, and consider more runs.",
-            FewSnapshotsWarning,
-            stacklevel=4,
-        )
-    return int(count)
+        few = f"{rows} snapshots are barely more than the {essential} modes that they need."
+        advice = "validate the model, and consider more runs"
+        doubts.append(FewSnapshotsWarning(f"{few} New runs may hold other patterns: {advice}."))
+    return int(count), doubts

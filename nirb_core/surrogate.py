@@ -115,8 +115,7 @@ class Surrogate:
         """The fast path: ``[run, parameter]`` in, ``[run, cell]`` out, with no labels.
 
         A row of the answer is :meth:`predict`'s, flattened: every stored time in turn, or the given
-        ``time``. A run asked for alone may read its modes in single precision, and then differs
-        from the same run in a batch by some 1e-7 of the field's variation. It stays smooth.
+        ``time``.
         """
         unit = self._unit(array, extrapolate)
         fields = self._fields(unit, self._times(time, extrapolate))

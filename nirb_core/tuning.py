@@ -14,8 +14,9 @@ from tqdm import tqdm
 
 from .cache import cached
 from .checks import check_choice, check_count
+from .fronts import try_maps
 from .reduction import reduce
-from .regression import ZScore, with_times
+from .regression import Method, ZScore, with_times
 from .regressors.network import ACTIVATIONS, Examples, Network, Settings
 from .storage import written_whole
 
@@ -138,7 +139,7 @@ def _split(
     field: xr.DataArray, seed: int, options: dict[str, Any]
 ) -> tuple[Examples, np.ndarray, np.ndarray, float]:
     """What to train on, what to score on, and the factor from an error's norm to its RMSE."""
-    runs = reduce(field, **options)
+    runs, _ = try_maps(reduce(field, **options), Method("nn", {}, seed), **options)
     unit, values, snapshots = runs.unit, runs.targets[..., : runs.count], runs.snapshots
     if len(unit) < 1 / HELD_OUT:
         raise ValueError(f"A search needs at least {1 / HELD_OUT:g} runs, not {len(unit)}.")

@@ -1,9 +1,12 @@
 """On a moving front, a network takes time as an input and maps for modes."""
 
+import warnings
+
 import numpy as np
 import pytest
 
 import nirb_core as nirb
+from nirb_core import tuning
 from nirb_core.pod import decompose, decompose_leading
 from nirb_core.snapshots import Snapshots
 
@@ -24,7 +27,8 @@ def train(runs):
 
 @pytest.fixture(scope="module")
 def model(train):
-    return nirb.fit(train, **QUICK)
+    with warnings.catch_warnings(action="error", category=nirb.FewSnapshotsWarning):
+        return nirb.fit(train, **QUICK)
 
 
 @pytest.mark.filterwarnings("ignore::nirb_core.FewSnapshotsWarning")
@@ -55,8 +59,22 @@ def test_other_fields_keep_their_trajectories(runs, train):
         "a moving mask": train.where(train.x > train.time / 10),
     }
     for name, field in others.items():
-        assert not nirb.fit(field, regressor="nn", settings={"epochs": 1}).per_time, name
+        assert not nirb.fit(field, **QUICK).per_time, name
     assert not nirb.fit(train).per_time
+
+
+@pytest.mark.filterwarnings("ignore::nirb_core.FewSnapshotsWarning")
+def test_a_forcing_that_the_network_cannot_learn_keeps_the_trajectories(runs):
+    def forced(a, b, x, time):
+        return front(a, b, x, time) + 10 * np.sin(1e4 * time**2 + 9 * x * time)
+
+    field = runs(forced, BOX, 20, **GRID | {"time": np.linspace(0, 1, 60)})
+    assert not nirb.fit(field, **QUICK).per_time
+
+
+def test_a_search_tunes_the_network_that_the_fit_will_use(train):
+    examples, *_ = tuning._split(train, 0, {})
+    assert examples.x.shape == (16 * len(train.time), len(BOX) + 1)
 
 
 def test_subspace_iteration_finds_the_leading_modes(train):

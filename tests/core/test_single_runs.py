@@ -22,11 +22,12 @@ def field():
 
 
 @pytest.mark.parametrize("modes", [5, 8, 9])
-def test_it_agrees_with_a_batch_to_the_rounding_of_the_modes(field, modes):
+def test_it_agrees_with_a_batch(field, modes):
     model = nirb.fit(field, modes=modes)
     alone, together = model.evaluate(ASKED[:1]), model.evaluate(ASKED)[:1]
     assert alone.dtype == np.float64 and np.isnan(alone[0, 5])
-    assert 0 < np.nanmax(abs(alone - together)) < 3e-7
+    assert np.nanmax(abs(alone - together)) < 1e-9 and model.basis._combine
+    np.testing.assert_allclose(model.basis.overlap(), np.eye(modes), atol=1e-8)
 
 
 def test_finite_differences_give_the_slope(field):
@@ -38,5 +39,5 @@ def test_finite_differences_give_the_slope(field):
 
 @pytest.mark.filterwarnings("ignore::nirb_core.FewSnapshotsWarning")
 def test_a_model_that_is_more_exact_than_single_precision_stays_so(field):
-    model = nirb.fit(field - 1e6, regressor="rbf", tolerance=1e-9)
-    np.testing.assert_allclose(model.evaluate(ASKED[:1]), model.evaluate(ASKED)[:1], atol=1e-12)
+    model = nirb.fit(field, regressor="rbf", tolerance=1e-10)
+    assert np.nanmax(abs(model.evaluate(model.training_values[:1]) - field.values[:1])) < 5e-9
