@@ -1,4 +1,4 @@
-"""The two loops of a prediction, compiled by Numba.
+"""The loops of a prediction, compiled by Numba.
 
 For one run, NumPy spends more time between its operations than in them. Numba takes half a second
 to start, so this module is imported when it is first needed.
@@ -8,6 +8,17 @@ import numpy as np
 from numba import njit
 
 _compiled = njit(cache=True, nogil=True, fastmath={"contract", "reassoc"}, error_model="numpy")
+
+
+@_compiled
+def to_unit(ranges: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, bool]:
+    """Positions in the ranges, and whether all ``values[run, parameter]`` are inside them."""
+    unit, inside = np.empty(values.shape), True
+    for run, i in np.ndindex(values.shape):
+        value, (low, high, log, origin, width) = values[run, i], ranges[i]
+        inside &= low <= value <= high
+        unit[run, i] = ((np.log(value) if log else value) - origin) / width
+    return unit, inside
 
 
 @_compiled
@@ -28,7 +39,7 @@ def posterior_mean(
     """
     d, runs = x.shape
     y = np.empty((len(queries), *mean.shape))
-    warped, linear, k = np.empty(d), np.empty(runs), np.empty(runs)
+    warped, (linear, k) = np.empty(d), np.empty((2, runs))
     for q, query in enumerate(queries):
         linear[:] = 1
         for i in range(d):
@@ -68,10 +79,11 @@ def combine(static: np.ndarray, modes: np.ndarray, weights: np.ndarray) -> np.nd
 
     ``modes[part, 8, column]`` are padded with zeros, since memory is read fastest in many streams.
     """
-    field, padded = static.copy(), np.zeros(8 * len(modes))
-    padded[: len(weights)] = weights
+    field, w = static.copy(), np.zeros(8)
     for part in range(len(modes)):
-        w, m = padded[8 * part :].copy(), modes[part]
+        for i in range(8):
+            w[i] = weights[8 * part + i] if 8 * part + i < len(weights) else 0
+        m = modes[part]
         for i in range(len(field)):
             low = w[0] * m[0, i] + w[1] * m[1, i] + w[2] * m[2, i] + w[3] * m[3, i]
             field[i] += low + w[4] * m[4, i] + w[5] * m[5, i] + w[6] * m[6, i] + w[7] * m[7, i]

@@ -1,7 +1,8 @@
 """Reading what a user asks for: a mapping, a DataFrame or an xarray object."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -90,14 +91,13 @@ def _numbers(name: str, values: Any) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Box:
-    """The ranges of several parameters as arrays, to check and scale many runs at once."""
+    """The ranges of several parameters, to check and scale many runs at once.
+
+    A row of ``ranges`` has the low and high walls, 1 for a log scale, and the origin and width.
+    """
 
     parameters: tuple[Parameter, ...]
-    low: np.ndarray
-    high: np.ndarray
-    log: np.ndarray
-    origin: np.ndarray
-    width: np.ndarray
+    ranges: np.ndarray
 
     @classmethod
     def of(cls, parameters: Sequence[Parameter]) -> Self:
@@ -107,22 +107,28 @@ class Box:
         log = np.array([p.scale == "log" for p in parameters])
         ends[:, log] = np.log(ends[:, log])
         width = np.where(ends[1] > ends[0], ends[1] - ends[0], np.inf)
-        # As rows, since NumPy is quickest on a single run if it need not broadcast.
-        return cls(tuple(parameters), *(part[None] for part in (low, high, log, ends[0], width)))
+        return cls(tuple(parameters), np.column_stack([low, high, log, ends[0], width]))
+
+    @cached_property
+    def _to_unit(self) -> Callable[[np.ndarray], tuple[np.ndarray, bool]]:
+        from .compiled import to_unit
+
+        return partial(to_unit, self.ranges)
 
     def holds(self, values: np.ndarray) -> np.ndarray:
         """Whether each entry of ``[run, parameter]`` is within its range."""
-        return (values >= self.low) & (values <= self.high)
+        return (values >= self.ranges[:, 0]) & (values <= self.ranges[:, 1])
 
     def to_unit(self, values: np.ndarray, extrapolate: bool) -> np.ndarray:
         """Positions in the ranges, 0 to 1 in each parameter's scale. Refuses what is outside."""
         if values.ndim != 2 or values.shape[1] != len(self.parameters):
             names = [p.name for p in self.parameters]
             raise ValueError(f"{names} need the shape (runs, {len(names)}), not {values.shape}.")
-        if np.count_nonzero(inside := self.holds(values)) < values.size:
-            for column, run in np.argwhere(~inside.T):
+        unit, inside = self._to_unit(values)
+        if not inside:
+            for column, run in np.argwhere(~self.holds(values).T):
                 _check(self.parameters[column], values[run, column], extrapolate)
-        return (np.log(values, out=values.copy(), where=self.log) - self.origin) / self.width
+        return unit
 
 
 def _check(parameter: Parameter, value: float, extrapolate: bool) -> None:

@@ -118,8 +118,9 @@ class Surrogate:
         ``time``.
         """
         unit = self._unit(array, extrapolate)
-        fields = self._fields(unit, self._times(time, extrapolate))
-        return fields.reshape(len(unit), -1)
+        if time is None:
+            return self.basis.expand(self.regression(unit, self._stored)).reshape(len(unit), -1)
+        return self._fields(unit, self._times(time, extrapolate)).reshape(len(unit), -1)
 
     def predict(self, query: Any, extrapolate: bool = False) -> xr.DataArray:
         """The field for the parameters in a dict, a DataFrame or an xarray object.
