@@ -449,11 +449,13 @@ same = nirb.fit(train, tolerance=1e-4, regressor="polynomial", settings={"degree
 report = same.validate(validation)
 
 # %% tags=["hide-input"]
-difference = abs(same.evaluate(mu_valid) - predicted).max()
-assert difference < 1e-8
+difference = abs(same.evaluate(mu_valid) - predicted)
+# The library may keep its modes in single precision, which moves each term by at most 2**-24 of itself.
+rounding = 2**-24 * abs(same.coefficients(mu_valid)) @ abs(same.basis.modes)
+assert np.all(difference < 1e-8 + rounding)
 say(
     f"The library's validation error is {sci(report.rmse, 3)} °C, and its predictions differ from "
-    f"ours by round-off, {sci(difference, 1)} °C at most. It is the same method."
+    f"ours by round-off, {sci(difference.max(), 1)} °C at most. It is the same method."
 )
 
 # %% [markdown]

@@ -260,10 +260,21 @@ show(
 # %% [markdown]
 # The two ways fail differently. Whole histories can only be mixed as they are, so a run that is slower
 # than nearly all others is hard for them. A network with time as an input can learn that a slow run
-# passes through the states of a faster one, only later. It pays for that with a search and a longer
-# training. For moving fronts it is worth trying both.
-#
-# The *scaled MSE* in that table is the papers' measure: the mean squared error after the data have
+# passes through the states of a faster one, only later. So where histories hardly compress, as here,
+# the library's own network also takes time as an input. It needs no search, only a longer training.
+
+# %%
+network = nirb.fit(train.pressure_head, regressor="nn")
+network_errors = network.validate(validation.pressure_head)
+
+# %% tags=["hide-input"]
+say(
+    f"With {network.n_modes} maps for modes, it reaches **{sci(network_errors.rmse)} cm**, and "
+    f"{sci(network_errors.run_rmse.max())} cm in its worst run. For moving fronts, try it beside the defaults."
+)
+
+# %% [markdown]
+# The *scaled MSE* in the table above is the papers' measure: the mean squared error after the data have
 # been scaled to lie between 0 and 1. One extreme training run widens that range and so shrinks the
 # measure, which is why we always give centimetres beside it.
 #

@@ -28,12 +28,14 @@ chapter.begin()
 #
 # The library's network has a few dense hidden layers, and a linear last layer that also sees the parameters
 # directly. It is trained to minimise the squared error of the mode weights, plus a *weight decay* times the
-# squares of its own weights, which keeps it smooth between the training runs.
+# squares of its own weights, which keeps it smooth between the training runs. It also pays a price for each
+# parameter that its hidden layers use. Parameters that act almost linearly, as densities do, then take the direct
+# path, and the layers spend the runs on the few that do not.
 #
 # With a hundred rows of data there is no need for mini-batches. After a few steps of the Adam optimiser we
 # switch to L-BFGS, which uses the cost's curvature, and solve for the last layer exactly at every step. An
-# *epoch* is one such step. A search trains single networks. A final fit averages four, from different random
-# starts, except under the papers' recipe.
+# *epoch* is one such step. A search trains single networks. A final fit averages six, from different random
+# starts. Under the papers' recipe it is a single network, and parameters have no price.
 #
 # | hyperparameter | searched over |
 # |---|---|

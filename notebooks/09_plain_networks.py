@@ -78,7 +78,8 @@ data = {
 # study. Both are trained the conventional way, with Adam moving all weights. `basis=None` skips the POD.
 #
 # Besides the error, we measure its *roughness*: the size of its second difference between neighbouring cells,
-# scaled so that pure noise gives 1 and a smooth map nearly 0.
+# scaled so that pure noise gives 1 and a smooth map nearly 0. The time of one run is the mean of a model's first
+# 20 such calls, so it includes what the first one sets up.
 
 # %%
 tuned = {
@@ -127,9 +128,8 @@ def repeat(study, route, settings):
     return [assess(study, seed=seed, **method) for seed in seeds]
 
 
-nirb.fit(
-    data["alps_combined"][0], regressor="nn"
-)  # so that importing Keras is not timed
+# A first fit, so that importing Keras is not timed.
+nirb.fit(data["alps_combined"][0], regressor="nn", settings={"epochs": 30})
 same = {
     (s, route): repeat(s, route, tuned[s] | conventional)
     for s in data

@@ -160,13 +160,14 @@ say(
 # extrapolated to, while most new questions lie well inside. Where the error falls very fast with the number of runs, as with two or three smooth
 # parameters, those few edge runs dominate the map, and the band is wider than it need be. That is the safe side to err on.
 #
-# The same procedure serves every regressor.
+# The same procedure serves every regressor. It takes eleven fits, so the quick profile trains one network in place of six.
 
 # %%
 known, unseen = (runs.topography for runs in simulate("alps_combined"))
+network = {} if chapter.full() else {"members": 1}
 others = {
-    name: nirb.fit(known, regressor=name).coverage(unseen)
-    for name in ("nn", "rbf", "polynomial")
+    name: nirb.fit(known, regressor=name, settings=settings).coverage(unseen)
+    for name, settings in {"nn": network, "rbf": {}, "polynomial": {}}.items()
 }
 
 # %% tags=["hide-input"]

@@ -6,7 +6,7 @@
 #
 # ```{admonition} What you will learn
 # - Which tool is the most accurate on this book's studies, at what cost, and where a peer wins.
-# - What makes the library's Gaussian process accurate.
+# - What makes the library's Gaussian process and its network accurate.
 #
 # You need [the first chapter](01_method.ipynb).
 # ```
@@ -32,12 +32,13 @@ chapter.begin()
 # ```
 #
 # Every entrant gets the same full-profile training runs, the same logarithms, parameters scaled to their ranges, and as many modes as we keep. Each is
-# judged on 30 validation runs that no other chapter uses, and that played no part in choosing our defaults. Each runs in a process of its own, on one thread. Fit times are CPU times, and other work shared the
-# machine, so read factors of less than about 1.5 in any time as ties.
+# judged on 30 validation runs that no other chapter uses, and that played no part in choosing our defaults. The fits run one after another on an otherwise idle machine,
+# each in a process of its own and on one thread, and are timed by CPU time. Predictions are timed in turns. A virtual machine's speed drifts by half, so a fit's time is no surer than that.
 #
 # We call `nirb.fit(field)` with no options, and once more with `regressor="nn"`. The peers follow their documentation, with help where that would
-# hold them back: both networks get our two layers of 32 and outputs of order one, EZyRB's Gaussian process gets a length scale for each parameter, and pyMOR's
-# kernel method gets all runs as centres and a tuned width. We wrote the race, and know our own tool best. `tests/benchmarks/race/entrants.py` is short, so check it.
+# hold them back. Both networks get outputs of order one. EZyRB's gets the better of two architectures, and pyMOR's the better of its two ways to treat time.
+# EZyRB's Gaussian process gets a length scale for each parameter, and pyMOR's kernel method gets all runs as centres and a tuned width. These choices are made on a fifth
+# of the training runs, and count in the time to fit. We wrote the race, and know our own tool best. `tests/benchmarks/race/entrants.py` is short, so check it.
 
 # %%
 race = chapter.measured("race")
@@ -89,7 +90,8 @@ networks = (
 )
 say(
     f"Our default has {sci(ratio.min())} to {sci(ratio.max())} times the best peer's error, and **{sci(np.exp(np.log(ratio).mean()))}** in the geometric mean. "
-    f"Our network has {sci(networks.min())} to {sci(networks.max())} times the better peer network's."
+    f"Our network has {sci(networks.min())} to {sci(networks.max())} times the better peer network's: "
+    f"{sci(networks['Alps, topography'])} on topography and {sci(networks['infiltration'])} on infiltration."
 )
 
 figure, panels = plt.subplots(2, 3, figsize=(8, 5.2), sharex=True)
@@ -116,7 +118,7 @@ figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", nco
 show(
     figure,
     "Error against the time to fit. Lower and further left is better.",
-    alt="Six scatter plots, in which the library's Gaussian process lies lowest, at a middling fit time.",
+    alt="Six scatter plots, in which one of the library's two regressors lies lowest, at a middling fit time.",
 )
 say("The RMSE of each entrant's worst run:")
 report("worst_run", with_units=True)
@@ -135,7 +137,14 @@ say(
     f"Our default fits {sci(faster.min())} to {sci(faster.max())} times as fast as SMT. Next, one prediction of the whole field, at all its times:"
 )
 report("one_seconds", duration)
-say(f"A batch of {race['batch']} predictions:")
+lead = (
+    by_set("one_seconds").loc[peers].min() / by_set("one_seconds").loc["nirb process"]
+)
+say(
+    f"Our default answers {sci(lead.min())} times as fast as the fastest peer on {lead.idxmin()}, and "
+    f"{sci(lead.nsmallest(2).max())} to {sci(lead.max())} times on the others. "
+    f"A batch of {race['batch']} predictions:"
+)
 report("batch_seconds", duration)
 say("The memory that a fit takes, beyond that of the data, in MB:")
 report("peak_bytes", lambda size: sci(size / 1e6))
@@ -177,8 +186,12 @@ lines.append(
 say("\n".join(lines))
 
 # %% [markdown]
-# For a large field, every tool spends nearly all of a prediction on reading its modes from memory, so none can be much faster than another with the same
-# modes. With very few runs, fewer than about ten, a Gaussian process cannot learn its own length scales, and thin-plate splines may do better. Try
+# For a large field, every tool spends nearly all of a prediction on reading its modes from memory. We round them to single precision where that is lost
+# beside the truncation, and still sum in double precision, which gains about a factor of two. On infiltration, pyMOR's network takes time as an input. Its modes are
+# then single maps where our default's are whole trajectories, so it has far less to read. Our network does the same there: it is the quickest and the most accurate
+# entrant, and pays with a longer fit than our default's.
+#
+# With very few runs, fewer than about ten, a Gaussian process cannot learn its own length scales, and thin-plate splines may do better. Try
 # `regressor="rbf"` then.
 #
 # ## What makes the difference
@@ -191,10 +204,17 @@ say("\n".join(lines))
 # - **Inputs are warped**, to resolve the end of a range at which the field changes fastest.
 # - **The kernel has a long tail.** The Cauchy kernel is a blend of all length scales. It is smooth, and needs no exponential, which makes it fast.
 #
+# The network has three refinements, chosen in the same way.
+#
+# - **Each input has a price**, so that the hidden layers bend only along the parameters that need it.
+# - **Several networks are averaged.** Their errors differ, and partly cancel.
+# - **Time becomes an input where fronts move.** The singular values tell: if half as many trajectories as runs still leave out a thousandth of the variation,
+#   the network tries maps for modes, as in [the chapter on infiltration](02_infiltration.ipynb). It keeps them only if it can fit its training runs with them.
+#
 # ## Summary
 #
 # - From the same runs, the choice of regressor can change the error by a factor of ten or more.
-# - Splines are the quickest to fit, and kriging with a length scale for each parameter is the most accurate of the peers.
+# - Splines are the quickest to fit, and kriging with a length scale for each parameter is usually the most accurate of the peers.
 # - Any of these fits costs less than one run of a serious simulator. Choose by error.
 
 # %% [markdown]
