@@ -31,7 +31,7 @@ chapter.begin()
 # python tests/benchmarks/race
 # ```
 #
-# Every entrant gets the same full-profile training runs, the same logarithms, parameters scaled to their ranges, and as many modes as we keep. Each is
+# Every entrant gets the same full-profile training runs, the same logarithms, parameters scaled to their ranges, and as many modes as our default keeps (our network keeps 100 maps on infiltration). Each is
 # judged on 30 validation runs that no other chapter uses, and that played no part in choosing our defaults. The fits run one after another on an otherwise idle machine,
 # each in a process of its own and on one thread, and are timed by CPU time. Predictions are timed in turns. A virtual machine's speed drifts by half, so a fit's time is no surer than that.
 #
