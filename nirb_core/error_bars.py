@@ -111,19 +111,12 @@ class CrossValidation:
         return ErrorBars(self.pilot, law, np.sqrt(variance), errors)
 
 
-def probes(
-    snapshots: Snapshots, basis: Basis, rows: np.ndarray, left_out: np.ndarray
-) -> np.ndarray:
-    """All modes in a sample of the columns, spread evenly from the quietest to the liveliest."""
-    activity = left_out.reshape(-1, snapshots.shape[1]).mean(axis=0)
-    sizes = basis.singular_values[: len(basis.modes)] ** 2 / len(rows)
-    activity += np.einsum("m,mc,mc->c", sizes, basis.modes, basis.modes)
-    ranked = np.argsort(activity)[np.count_nonzero(activity <= 1e-20 * activity.max()) :]
-    chosen = np.zeros(len(activity), dtype=bool)
-    chosen[ranked[:: 1 + len(ranked) // PROBES]] = True
-    values = np.hstack([block[:, chosen[columns]] for columns, block in snapshots.blocks()])
-    squares = np.sum(rows**2, axis=0)
-    return (rows / np.where(squares > 0, squares, 1)).T @ values
+def probed(snapshots: Snapshots) -> np.ndarray:
+    """Whether each column is in the sample on which coverage is measured."""
+    varying = np.flatnonzero(~snapshots.constant.reshape(-1, snapshots.shape[1]).all(axis=0))
+    chosen = np.zeros(snapshots.shape[1], dtype=bool)
+    chosen[np.random.default_rng(0).choice(varying, min(PROBES, len(varying)), False)] = True
+    return chosen
 
 
 def _growth(law: np.ndarray, distance: np.ndarray) -> np.ndarray:

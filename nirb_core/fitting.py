@@ -3,13 +3,14 @@
 import warnings
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
-from .error_bars import CrossValidation, Folds, probes
+from .error_bars import CrossValidation, Folds, probed
 from .fronts import try_maps
 from .plain import PlainFit
-from .pod import build_basis
-from .reduction import reduce
+from .pod import Basis, build_basis, tiled
+from .reduction import Reduced, reduce
 from .regression import Method
 from .surrogate import Surrogate
 
@@ -75,13 +76,8 @@ def fit(
         errors = PlainFit(method, runs.unit, runs.targets, times)
         patterns, regression = errors.train(snapshots)
     else:
-        patterns, left_out = build_basis(snapshots, runs.singular_values, runs.rows[:, :count])
-        regression = regression or method.fit(runs.unit, runs.targets[..., :count], times)
-        known = max(len(runs.unit), 2 * count)  # Later modes are too small to matter in the folds.
-        folds = Folds(method, runs.unit, runs.targets[..., :known], times)
-        centred = static == "mean" if isinstance(static, str) else static is recipe is None
-        sample = probes(snapshots, patterns, runs.rows[:, :known], left_out)
-        errors = CrossValidation(folds, runs.pilot, centred, sample, left_out)
+        patterns, errors = _patterns(runs, method, **chosen)
+        regression = regression or method.fit(runs.unit, errors.folds.targets[..., :count], times)
     return Surrogate(
         inputs=runs.parameters,
         grid=snapshots.grid,
@@ -97,3 +93,26 @@ def fit(
         attachments=xr.Dataset() if attachments is None else attachments.compute(),
         errors=errors,
     )
+
+
+def _patterns(runs: Reduced, method: Method, **chosen: Any) -> tuple[Basis, CrossValidation]:
+    """The basis, and the training runs as weights of it and of the modes that come next."""
+    snapshots, count, static = runs.snapshots, runs.count, chosen["static"]
+    known = max(len(runs.unit), 2 * count)  # Later modes are too small to matter in the folds.
+    rows, targets = runs.rows[:, :known], runs.targets[..., :known].copy()
+    patterns, left_out, sample = build_basis(
+        snapshots, runs.singular_values, rows[:, :count], probed(snapshots)
+    )
+    squares = np.sum(rows**2, axis=0)
+    probes = (rows / np.where(squares > 0, squares, 1)).T @ sample
+    trajectories = snapshots.shape[1] > snapshots.grid.cells
+    free = chosen["tolerance"] is chosen["modes"] is None
+    if trajectories and free and (shorter := tiled(patterns, snapshots.constant)):
+        patterns, change, lost = shorter
+        targets[..., :count] @= change
+        probes[:count] = np.linalg.solve(change, probes[:count])
+        left_out += lost / len(rows)
+    centred = static == "mean" if isinstance(static, str) else static is chosen["recipe"] is None
+    assert runs.pilot is not None
+    folds = Folds(method, runs.unit, targets, snapshots.grid.times)
+    return patterns, CrossValidation(folds, runs.pilot, centred, probes, left_out)

@@ -78,7 +78,7 @@ class Grid:
         return np.asarray(values, dtype).reshape(*leading, -1)
 
     def blocks(self, field: xr.DataArray, room: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Walk through space, giving the numbers of some cells and a copy of all their values."""
+        """Walk through space, giving the numbers of some cells and a view of all their values."""
         numbers = xr.Variable(self.dims, np.arange(self.cells).reshape(self.shape))
         slabs: list[dict[str, slice]] = [{}]
         if self.dims:  # Slices of an early axis are read fastest, if one of them fits in a block.
@@ -88,7 +88,7 @@ class Grid:
         for slab in slabs:
             cells, values = numbers[slab].values.ravel(), self.flatten(field.variable[slab], None)
             for part in parts(len(cells), field.size // self.cells, room):
-                yield cells[part], values[..., part].astype(float, order="C")
+                yield cells[part], values[..., part]
 
     def label(
         self, values: np.ndarray, leading: tuple[str, ...] = (), times: np.ndarray | None = None

@@ -11,18 +11,22 @@ Both steps take a few columns of :math:`X` at a time, so it never has to fit in 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
-import scipy.linalg
 from numpy.typing import ArrayLike
+from scipy.linalg.blas import dgemm
+from scipy.linalg.lapack import dgeqrt
 
 from .grid import PIECE, parts
 from .snapshots import Snapshots
+from .tiles import Tiles
 
 #: A basis of this many bytes may keep a second copy of its modes, in single precision.
 HALVED = range(2**18, 2**28)
+#: ...and trajectories of this many bytes may be tiled.
+TILED = range(2**22, 2**28)
 
 
 def rank(singular_values: np.ndarray) -> int:
@@ -50,13 +54,19 @@ def decompose(snapshots: Snapshots) -> tuple[np.ndarray, np.ndarray]:
     r"""The singular values :math:`\Sigma`, and every snapshot's mode weights :math:`A`.
 
     A running QR factorisation squeezes the columns into one small triangle with the same singular
-    values. Unlike the shortcut through :math:`X X^T`, it keeps the small ones accurate.
+    values. It keeps the small ones accurate, where the shortcut through :math:`X X^T` loses those
+    below 1e-7 of the largest. Data in single precision has none to lose, and takes the shortcut.
     """
+    blocks = (np.multiply(b, np.sqrt(snapshots.weights[c]), out=b) for c, b in snapshots.blocks())
+    if snapshots.field.dtype == np.float32:
+        vectors, squares, _ = np.linalg.svd(sum(b @ b.T for b in blocks), hermitian=True)
+        return _signed(np.sqrt(squares * (squares > 1e-14 * squares[0])), vectors)
     triangle = np.empty((0, snapshots.shape[0]))
-    for columns, block in snapshots.blocks():
-        block *= np.sqrt(snapshots.weights[columns])
+    for block in blocks:
         stacked = np.hstack([triangle.T, block]).T
-        triangle = scipy.linalg.qr(stacked, mode="raw", overwrite_a=True, check_finite=False)[1]
+        # For a narrow matrix, this routine is three times as fast as the one behind ``qr``.
+        factored = dgeqrt(min(16, *stacked.shape), stacked, overwrite_a=True)[0]
+        triangle = np.triu(factored[: len(block)])
     _, sigma, vectors = np.linalg.svd(triangle, full_matrices=False)
     return _signed(sigma, vectors.T)
 
@@ -82,11 +92,13 @@ class Basis:
     """The static part and the kept modes.
 
     They are the rows of one array, the static part first, so that a field is one matrix product.
+    ``tiles`` hold the same modes in a shorter form.
     """
 
     rows: np.ndarray
     weights: np.ndarray
     singular_values: np.ndarray
+    tiles: Tiles | None = None
 
     @property
     def static(self) -> np.ndarray:
@@ -100,7 +112,9 @@ class Basis:
 
     @cached_property
     def _combine(self) -> Callable[[np.ndarray], np.ndarray] | None:
-        """One field costs as much as reading the modes, which single precision halves."""
+        """One field costs as much as reading the modes, so read a shorter form of them."""
+        if self.tiles:
+            return partial(self.tiles.expand, static=self.static)
         exact = (np.array_equal(mode, mode.astype(np.float32)) for mode in self.modes)
         if not (self.rows.dtype == float and self.rows.nbytes in HALVED and all(exact)):
             return None
@@ -130,25 +144,61 @@ class Basis:
 
 
 def build_basis(
-    snapshots: Snapshots, singular_values: np.ndarray, coefficients: np.ndarray
-) -> tuple[Basis, np.ndarray]:
-    """The modes that belong to these weights, and the mean square ``[time, cell]`` they leave."""
+    snapshots: Snapshots, singular_values: np.ndarray, coefficients: np.ndarray, probed: np.ndarray
+) -> tuple[Basis, np.ndarray, np.ndarray]:
+    """The modes that belong to these weights, in one pass over the snapshots.
+
+    It also gives the mean square ``[time, cell]`` that they leave, and the ``probed`` columns.
+    """
     count, runs = coefficients.shape[1], snapshots.field.sizes["sample"]
     dtype = np.float32 if snapshots.field.dtype == np.float32 else np.float64
     rows: np.ndarray = np.empty((1 + count, snapshots.shape[1]), dtype)
     rows[0] = snapshots.static
-    left_out = np.empty((snapshots.shape[0] // runs, snapshots.shape[1]))
+    left_out, sample = np.empty((snapshots.shape[0] // runs, snapshots.shape[1])), []
     sigma = np.where(singular_values > 0, singular_values, 1.0)[:count]
     for columns, block in snapshots.blocks():
+        sample.append(block[:, probed[columns]])
         rows[1:, columns] = modes = (coefficients / sigma**2).T @ block
-        rest = np.subtract(block, coefficients @ modes, out=block).reshape(runs, -1, len(columns))
+        rest = dgemm(-1, modes.T, coefficients.T, 1, block.T, overwrite_c=True).T  # In place.
+        rest = rest.reshape(runs, -1, len(columns))
         left_out[:, columns] = np.einsum("rtc,rtc->tc", rest, rest) / runs
     basis = Basis(rows, snapshots.weights, singular_values)
-    if dtype is np.float64 and singular_values[0] > 0:  # Dividing by a tiny singular value costs
-        repair = np.linalg.inv(np.linalg.cholesky(basis.overlap()))  # orthogonality: restore it.
-        for part in parts(rows.shape[1], count, PIECE):
-            rows[1:, part] = repair @ rows[1:, part]
+    if dtype is np.float64 and singular_values[0] > 0:
+        _orthonormalise(basis)  # Dividing by a tiny singular value costs orthogonality.
     total, truncation = discarded(singular_values)[[0, count]]
     if rows.nbytes in HALVED and truncation > 1e-6 * total:  # Rounding is lost beside truncation.
         rows[1:] = rows[1:].astype(np.float32)
-    return basis, left_out.reshape(-1, snapshots.grid.cells)
+    return basis, left_out.reshape(-1, snapshots.grid.cells), np.hstack(sample)
+
+
+def tiled(basis: Basis, constant: np.ndarray) -> tuple[Basis, np.ndarray, np.ndarray] | None:
+    """Trajectories moved into :mod:`.tiles`, if that pays and loses no more than truncation did.
+
+    It also gives the matrix from the old weights to the new, and the sum of squares ``[time,
+    cell]`` that the snapshots lose. What is ``constant[time, cell]`` must stay exact.
+    """
+    count = len(basis.modes)
+    total, truncation = discarded(basis.singular_values)[[0, count]]
+    whole = constant.all(axis=0) | constant.all(axis=1, keepdims=True)
+    if basis.rows.nbytes not in TILED or truncation <= 1e-4 * total or np.any(constant != whole):
+        return None
+    modes, sizes = basis.modes.reshape(count, *constant.shape), basis.singular_values[:count]
+    if not (tiles := Tiles.of(modes, sizes, truncation / np.sqrt(basis.weights.max()))):
+        return None
+    shorter, lost = replace(basis, rows=basis.rows.copy()), np.zeros(constant.size)
+    for mode, weights, size in zip(shorter.modes, np.eye(count), sizes, strict=True):
+        new = tiles.expand(weights, np.zeros(constant.size))
+        lost += (size * (new - mode)) ** 2
+        mode[:] = new
+    lower = _orthonormalise(shorter)
+    tiles = replace(tiles, core=np.tensordot(np.linalg.inv(lower), tiles.core, 1))
+    return replace(shorter, tiles=tiles), lower, lost.reshape(constant.shape)
+
+
+def _orthonormalise(basis: Basis) -> np.ndarray:
+    """Mend the modes in place. The old ones are the returned matrix times the new."""
+    lower = np.linalg.cholesky(basis.overlap())
+    repair = np.linalg.inv(lower)
+    for part in parts(basis.static.size, len(lower), PIECE):
+        basis.modes[:, part] = repair @ basis.modes[:, part]
+    return lower

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from .checks import check_choice
-from .grid import PIECE, Grid, name_runs
+from .grid import BLOCK, PIECE, Grid, name_runs
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +78,7 @@ class Snapshots:
         starts = np.arange(0, self.static.size, self.grid.cells)
         for cells, values in self.grid.blocks(self.field, max(PIECE, 4 * self.shape[0] ** 2)):
             columns = np.add.outer(starts, cells).ravel()
-            block = values.reshape(-1, columns.size)
+            block = values.astype(float, order="C").reshape(-1, columns.size)
             block -= (static := self.static[columns])
             block[:, np.isnan(static)] = 0
             yield columns, block
@@ -88,14 +88,15 @@ def _survey(field: xr.DataArray, grid: Grid) -> tuple[np.ndarray, float, np.ndar
     """The mean run, the papers' range of the data, and each cell's least and greatest value."""
     mean, lowest, highest = np.empty((3, len(grid.times), grid.cells))
     stray = np.zeros(field.sizes["sample"], dtype=bool)
-    for cells, values in grid.blocks(field, PIECE):
-        if not np.isfinite(values).all():
+    for cells, values in grid.blocks(field, BLOCK):
+        low, high = values.min(axis=0), values.max(axis=0)
+        if not np.isfinite([low, high]).all():
             gaps = np.isnan(values)
             odd = (gaps != (gaps.mean(axis=0) > 0.5)) | np.isinf(values)
             stray |= odd.any(axis=(1, 2))
-            values[np.isinf(values)] = np.nan
-        lowest[:, cells], highest[:, cells] = values.min(axis=0), values.max(axis=0)
-        mean[:, cells] = values.mean(axis=0)
+            values = np.where(np.isinf(values), np.nan, values)
+        lowest[:, cells], highest[:, cells] = low, high
+        mean[:, cells] = values.mean(axis=0, dtype=float)
     if stray.any():
         raise ValueError(
             f"NaN or infinite values in {name_runs(field, stray)} differ from the other runs'. "

@@ -26,10 +26,11 @@ from .pod import Basis
 from .regression import Method, Regression, ZScore
 from .regressors import REGRESSORS
 from .surrogate import Surrogate
+from .tiles import Tiles
 
 FORMAT = 1
 #: The only classes that a file can ask for.
-CLASSES = Surrogate, Parameter, Grid, Basis, Regression, ZScore, Method, ErrorBars, Pilot
+CLASSES = Surrogate, Parameter, Grid, Basis, Tiles, Regression, ZScore, Method, ErrorBars, Pilot
 PARTS = {part.__name__: part for part in (*CLASSES, *REGRESSORS.values())}
 
 

@@ -78,7 +78,7 @@ def tune(
         Replaces some of ``depth``, ``width``, ``activation``, ``learning_rate`` and
         ``weight_decay``: with a list to choose from, a ``(low, high)`` tuple, or one fixed value.
     optimiser
-        ``"lbfgs"`` or ``"adam"``, for every trial.
+        ``"lbfgs"``, ``"soap"`` or ``"adam"``, for every trial. With time as an input, try SOAP.
     seed
         Fixes the split, the proposals and the first weights.
     options
@@ -139,7 +139,8 @@ def _split(
     field: xr.DataArray, seed: int, options: dict[str, Any]
 ) -> tuple[Examples, np.ndarray, np.ndarray, float]:
     """What to train on, what to score on, and the factor from an error's norm to its RMSE."""
-    runs, _ = try_maps(reduce(field, **options), Method("nn", {}, seed), **options)
+    brief = Method("nn", {"epochs": 300, "members": 1}, seed)  # It only has to choose the basis.
+    runs, _ = try_maps(reduce(field, **options), brief, **options)
     unit, values, snapshots = runs.unit, runs.targets[..., : runs.count], runs.snapshots
     if len(unit) < 1 / HELD_OUT:
         raise ValueError(f"A search needs at least {1 / HELD_OUT:g} runs, not {len(unit)}.")

@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from threadpoolctl import threadpool_limits
 
+# The tests run side by side, so TensorFlow's threads would only get in the way.
+os.environ.update(TF_NUM_INTEROP_THREADS="1", TF_NUM_INTRAOP_THREADS="1")
+
 OUTSIDE = Path(os.environ.get("NIRB_DATA") or Path(__file__).parents[2] / "shared" / "data")
 
 

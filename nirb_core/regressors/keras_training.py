@@ -35,7 +35,7 @@ DOUBLE_ROWS = 500
 
 
 def solved_cost(
-    x: np.ndarray, y: np.ndarray, layers: tuple[int, ...], activation: str, decay: float
+    x: np.ndarray, y: np.ndarray, layers: Sequence[int], activation: str, decay: float
 ) -> Cost:
     """The mean squared error with the best head, and that head's penalty, by the hidden weights."""
     dtype = "float64" if len(x) <= DOUBLE_ROWS else "float32"
@@ -51,7 +51,7 @@ def solved_cost(
 
 def batch_cost(
     batches: list[tuple[np.ndarray, np.ndarray]],
-    layers: tuple[int, ...],
+    layers: Sequence[int],
     activation: str,
     decay: float,
 ) -> Cost:
@@ -69,7 +69,7 @@ def _run(graph: Any, weights: np.ndarray, *data: Any) -> tuple[float, np.ndarray
     return float(value.numpy()), gradient.numpy()
 
 
-def _features(inputs: int, layers: tuple[int, ...], activation: str, dtype: str) -> Callable:
+def _features(inputs: int, layers: Sequence[int], activation: str, dtype: str) -> Callable:
     """What the head sees, as a function of flat weights and inputs."""
     dense = [keras.layers.Dense(width, activation, dtype=dtype) for width in layers]
     body = keras.Sequential([keras.Input((inputs,), dtype=dtype), *dense])
@@ -93,7 +93,7 @@ def _trace(function: Callable, *arguments: tuple[Sequence[int | None], str]) -> 
 
 
 @lru_cache(maxsize=256)
-def _solved_graph(inputs: int, layers: tuple[int, ...], activation: str, dtype: str) -> Any:
+def _solved_graph(inputs: int, layers: Sequence[int], activation: str, dtype: str) -> Any:
     features = _features(inputs, layers, activation, dtype)
     identity = np.eye(layers[-1] + inputs + 1)
 
@@ -117,7 +117,7 @@ def _solved_graph(inputs: int, layers: tuple[int, ...], activation: str, dtype: 
 
 
 @lru_cache(maxsize=256)
-def _batch_graph(inputs: int, layers: tuple[int, ...], activation: str, outputs: int) -> Any:
+def _batch_graph(inputs: int, layers: Sequence[int], activation: str, outputs: int) -> Any:
     features = _features(inputs, layers, activation, "float32")
     size = (layers[-1] + inputs + 1) * outputs
 

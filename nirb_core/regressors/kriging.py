@@ -24,6 +24,8 @@ KERNELS = ("cauchy", "matern32")
 SEARCH_RUNS = 300
 #: The most evaluations of the cost in one search.
 EVALUATIONS = 80
+#: It ends sooner where no step changes the log posterior by this much: the runs cannot tell more.
+FLAT = 1.0
 #: More inputs than this are not mixed: a hundred runs could not tell how.
 MOST_MIXED = 16
 #: For each part of ``theta``: its prior's mean and deviation, its start, its bounds, and its step.
@@ -147,9 +149,9 @@ def search(
 
     steps, bounds, left = start / step, np.column_stack([low, high]) / step[:, None], EVALUATIONS
     while True:  # After one poor step, L-BFGS-B may stop on a slope. So start it again from there.
-        options = {"ftol": 1e-6, "maxfun": left, "maxls": 8, "maxcor": 20}
+        options = {"ftol": 1e-6, "gtol": FLAT, "maxfun": left, "maxls": 8, "maxcor": 20}
         found = minimize(posterior, steps, (), "L-BFGS-B", True, bounds=bounds, options=options)
         steps, left = found.x, left - found.nfev
         free = (steps > bounds[:, 0]) & (steps < bounds[:, 1])
-        if left <= 0 or abs(found.jac * free).max() < 2:
+        if left <= 0 or abs(found.jac * free).max() < 2 * FLAT:
             return found.fun, steps * step

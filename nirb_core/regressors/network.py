@@ -14,7 +14,7 @@ import scipy.linalg
 from scipy.special import expit
 
 from ..checks import check_choice, check_count
-from .optimisers import adam, lbfgs
+from .optimisers import adam, lbfgs, soap
 
 #: The hidden layers' weights, and the head's.
 Weights = tuple[np.ndarray, np.ndarray]
@@ -26,7 +26,8 @@ ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "softplus": lambda z: np.logaddexp(0, z),
     "relu": lambda z: np.maximum(z, 0),
 }
-OPTIMISERS = ("lbfgs", "adam")
+#: Each optimiser's default learning rate and weight decay.
+OPTIMISERS = {"lbfgs": (0.02, 2e-8), "soap": (0.15, 2e-9), "adam": (0.02, 2e-8)}
 #: The epochs of Adam that come before L-BFGS.
 WARM_UP = 20
 #: The most rows in one of Adam's batches, and the steps after which its rate has halved.
@@ -35,8 +36,8 @@ BATCH, HALVING = 128, 500
 INPUT_SCALE = 0.3
 #: The default price of using an input: see :meth:`Network.fit`.
 INPUT_DECAY = 40.0
-#: The default layers and members, for up to this many rows of data and for more.
-FEW_ROWS, SMALL, LARGE = 500, ((24, 24, 48), 6), ((32, 32, 32, 96), 2)
+#: Up to this many rows of data, the default network is a small one.
+FEW_ROWS = 500
 #: Members share out the rows at random, but each gets at least this many.
 SHARE = 1500
 
@@ -61,10 +62,10 @@ class Network:
         seed: int,
         layers: Sequence[int] | None = None,
         activation: str = "silu",
-        learning_rate: float = 0.02,
-        weight_decay: float = 2e-8,
+        learning_rate: float | None = None,
+        weight_decay: float | None = None,
         epochs: int = 1000,
-        optimiser: str = "lbfgs",
+        optimiser: str | None = None,
         members: int | None = None,
         input_decay: float = INPUT_DECAY,
     ) -> Network:
@@ -74,30 +75,37 @@ class Network:
         ----------
         layers, activation
             The hidden layers' widths, and ``"tanh"``, ``"sigmoid"``, ``"silu"``, ``"softplus"``
-            or ``"relu"``. By default (24, 24, 48), or (32, 32, 32, 96) beyond 500 rows of data.
+            or ``"relu"``. By default (24, 24, 48). Beyond 500 rows of data, it is four layers of 32
+            and one of twice the outputs, from 96 to 192.
         learning_rate
-            The size of Adam's steps.
+            The size of Adam's or SOAP's steps; by default 0.02 and 0.15.
         weight_decay
-            The penalty, relative to the outputs' total variance.
+            The penalty, relative to the outputs' total variance; by default 2e-8, or 2e-9 for SOAP.
         epochs
             The most passes over the training data.
         optimiser
             ``"lbfgs"`` solves for the head by least squares at every step, and moves the hidden
-            weights by 20 epochs of Adam and then by L-BFGS. ``"adam"`` is the conventional way,
-            and far less accurate: Adam moves all weights, in mini-batches.
+            weights by 20 epochs of Adam and then by L-BFGS. ``"soap"`` moves them by SOAP instead,
+            and is the default beyond 500 rows. ``"adam"`` is the conventional way, and far less
+            accurate: Adam moves all weights, in mini-batches.
         members
             How many networks to train from different starts, and average. By default one with
             Adam, and otherwise six, or two beyond 500 rows. Beyond 1,500 they share out the rows.
         input_decay
-            With L-BFGS, ``weight_decay`` times this is the price of using an input: of the square
+            Except with Adam, ``weight_decay`` times this is the price of an input: of the square
             root of its weights' norm. An input that acts only linearly then leaves the layers.
         """
-        usual, count = SMALL if len(x) <= FEW_ROWS else LARGE
-        layers = usual if layers is None else layers
-        settings = Settings(
-            layers, activation, learning_rate, weight_decay, epochs, optimiser, input_decay
-        )
-        members = (count if optimiser == "lbfgs" else 1) if members is None else members
+        few = len(x) <= FEW_ROWS
+        if layers is None:
+            layers = (24, 24, 48) if few else (32, 32, 32, 32, min(max(2 * y[0].size, 96), 192))
+        optimiser = ("lbfgs" if few else "soap") if optimiser is None else optimiser
+        check_choice("optimiser", optimiser, OPTIMISERS)
+        rate, decay = OPTIMISERS[optimiser]
+        rate = rate if learning_rate is None else learning_rate
+        decay = decay if weight_decay is None else weight_decay
+        settings = Settings(layers, activation, rate, decay, epochs, optimiser, input_decay)
+        if members is None:
+            members = 1 if optimiser == "adam" else 6 if few else 2
         check_count("members", members)
         order, trained = np.random.default_rng(seed).permutation(len(x)), []
         for i in range(members):
@@ -164,6 +172,7 @@ class Settings:
                 raise ValueError(f"{name} must be a positive number, not {value!r}.")
         if not (isinstance(self.input_decay, Real) and 0 <= self.input_decay < np.inf):
             raise ValueError(f"input_decay must be a number, 0 or more, not {self.input_decay!r}.")
+        object.__setattr__(self, "layers", tuple(map(int, widths)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,14 +206,14 @@ class Examples:
         self, settings: Settings, seed: int, start: Network | None = None, done: int = 0
     ) -> Network:
         """Train up to ``settings.epochs``, afresh or on from a network that has ``done`` some."""
-        layers, rng = tuple(map(int, settings.layers)), np.random.default_rng(seed)
+        layers, rng = settings.layers, np.random.default_rng(seed)
         hidden = np.concatenate([_glorot(rng, *s) for s in pairwise((self.x.shape[1], *layers))])
         (_, mean, size), head = self._scaled, None
         if start is not None:
             hidden, head = start.hidden, start.head.reshape(len(start.head), -1).copy()
             head[-1] -= mean
             head /= size
-        if settings.optimiser == "lbfgs":
+        if settings.optimiser != "adam":
             hidden, head = self._solve(settings, hidden, done)
         else:
             hidden, head = self._descend(settings, hidden, head, done, rng)
@@ -216,7 +225,7 @@ class Examples:
     def _solve(self, settings: Settings, hidden: np.ndarray, done: int) -> Weights:
         from .keras_training import solved_cost  # Importing Keras takes many seconds.
 
-        layers = tuple(map(int, settings.layers))
+        layers = settings.layers
         rank = layers[-1] + self.x.shape[1]  # A head can fit no more patterns than it has inputs.
         decay = max(settings.weight_decay, 1e-13)  # Any less is round-off in the normal equations.
         x, y = INPUT_SCALE * self.x, self._principal[:, :rank]
@@ -233,9 +242,13 @@ class Examples:
             gradient[: first.size] += (0.5 * price / use * first).ravel()
             return np.log(total), gradient / total
 
-        warm_up = max(0, min(WARM_UP, settings.epochs) - done)
-        hidden = adam(cost, hidden, np.full(warm_up, settings.learning_rate))
-        hidden = lbfgs(cost, hidden, settings.epochs - done - warm_up)
+        if settings.optimiser == "soap":
+            shapes = [(before + 1, width) for before, width in pairwise((x.shape[1], *layers))]
+            hidden = soap(cost, hidden, shapes, settings.learning_rate, settings.epochs - done)
+        else:
+            warm_up = max(0, min(WARM_UP, settings.epochs) - done)
+            hidden = adam(cost, hidden, np.full(warm_up, settings.learning_rate))
+            hidden = lbfgs(cost, hidden, settings.epochs - done - warm_up)
         seen = Network(np.array(layers), settings.activation, hidden, np.empty(0)).features(self.x)
         left, sigma, right = scipy.linalg.svd(seen, full_matrices=False, lapack_driver="gesvd")
         gain = sigma / (sigma**2 + len(seen) * decay)
@@ -246,7 +259,7 @@ class Examples:
     ) -> Weights:
         from .keras_training import batch_cost
 
-        y, layers = self._scaled[0], tuple(map(int, settings.layers))
+        y, layers = self._scaled[0], settings.layers
         outputs = y.shape[1]
         gain = np.sqrt(outputs)  # Adam's steps suit outputs that are each of order one.
         groups = np.array_split(rng.permutation(len(y)), -(-len(y) // BATCH))

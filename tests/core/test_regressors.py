@@ -10,6 +10,7 @@ from scipy.optimize import approx_fprime
 
 import nirb_core as nirb
 from nirb_core.regressors import REGRESSORS, kriging
+from nirb_core.regressors.optimisers import soap
 
 TIMES = np.linspace(0, 1, 6)
 CASES = {
@@ -58,10 +59,9 @@ def test_the_same_seed_gives_the_same_model(fitted):
 
 @pytest.mark.parametrize("regressor", REGRESSORS)
 def test_a_saved_model_is_the_same_and_needs_no_training_library(regressor, plume, tmp_path):
-    model, validation = (
-        nirb.fit(plume(times=TIMES), regressor=regressor),
-        plume("validation", TIMES),
-    )
+    settings = {"epochs": 100, "members": 2} if regressor == "nn" else {}
+    model = nirb.fit(plume(times=TIMES), regressor=regressor, settings=settings)
+    validation = plume("validation", TIMES)
     model.save(tmp_path / "model.nc")
     loaded = nirb.load(tmp_path / "model.nc")
     xr.testing.assert_identical(loaded.predict(validation), model.predict(validation))
@@ -118,6 +118,26 @@ def test_input_decay_keeps_idle_inputs_out_of_a_network():
         return np.std(network(asked) - response(asked))
 
     assert error() < error(input_decay=0) / 2
+
+
+def test_on_many_rows_the_default_optimiser_beats_lbfgs():
+    x, asked = np.random.default_rng(0).uniform(-1.7, 1.7, (2, 600, 2))
+
+    def front(x):
+        return np.tanh(6 * (x[:, :1] * np.exp(x[:, 1:] / 3) - np.linspace(-2, 2, 40)))[:, None]
+
+    def error(**settings):
+        network = REGRESSORS["nn"].fit(x, front(x), 0, members=1, epochs=300, **settings)
+        return np.median(abs(network(asked) - front(asked)))
+
+    assert error() < error(optimiser="lbfgs") / 1.5
+
+
+def test_soap_steps_back_from_where_the_cost_fails():
+    def cost(w):
+        return (np.sum((w - 1) ** 2), 2 * (w - 1)) if abs(w).max() < 1.5 else (np.nan, w * np.nan)
+
+    np.testing.assert_allclose(soap(cost, np.zeros(6), [(2, 3)], 50.0, 500), 1, atol=0.01)
 
 
 @pytest.mark.parametrize("seed", range(4))
