@@ -57,7 +57,8 @@ def decompose(snapshots: Snapshots) -> tuple[np.ndarray, np.ndarray]:
     values. It keeps the small ones accurate, where the shortcut through :math:`X X^T` loses those
     below 1e-7 of the largest. Data in single precision has none to lose, and takes the shortcut.
     """
-    blocks = (np.multiply(b, np.sqrt(snapshots.weights[c]), out=b) for c, b in snapshots.blocks())
+    root = None if np.all(snapshots.weights == 1) else np.sqrt(snapshots.weights)
+    blocks = (b if root is None else b * root[columns] for columns, b in snapshots.blocks())
     if snapshots.field.dtype == np.float32:
         vectors, squares, _ = np.linalg.svd(sum(b @ b.T for b in blocks), hermitian=True)
         return _signed(np.sqrt(squares * (squares > 1e-14 * squares[0])), vectors)
@@ -155,10 +156,10 @@ def build_basis(
     rows: np.ndarray = np.empty((1 + count, snapshots.shape[1]), dtype)
     rows[0] = snapshots.static
     left_out, sample = np.empty((snapshots.shape[0] // runs, snapshots.shape[1])), []
-    sigma = np.where(singular_values > 0, singular_values, 1.0)[:count]
+    dual = (coefficients / np.where(singular_values > 0, singular_values, 1.0)[:count] ** 2).T
     for columns, block in snapshots.blocks():
         sample.append(block[:, probed[columns]])
-        rows[1:, columns] = modes = (coefficients / sigma**2).T @ block
+        rows[1:, columns] = modes = dual @ block
         rest = dgemm(-1, modes.T, coefficients.T, 1, block.T, overwrite_c=True).T  # In place.
         rest = rest.reshape(runs, -1, len(columns))
         left_out[:, columns] = np.einsum("rtc,rtc->tc", rest, rest) / runs

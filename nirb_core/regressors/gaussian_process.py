@@ -22,6 +22,8 @@ GROUP = 5
 NEIGHBOURS, NEIGHBOUR_VOTE = 4, 0.3
 #: The rough kernel is slower to evaluate, and must win by this much log posterior for each vote.
 DOUBT = 2.0
+#: After a group that beats pure noise by less than this for each vote, the rest are one group.
+NOISE = 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +54,7 @@ class GaussianProcess:
         group = np.searchsorted(np.r_[1, 3, 6 : len(modes) : GROUP], modes, side="right")
         found: dict[str, tuple] = dict.fromkeys([kernel] if kernel else kriging.KERNELS, (0, None))
         kernels, thetas, alpha = [], [], np.empty((len(modes), *y.shape[:2]))
-        for own in (modes[group == number] for number in np.unique(group)):
+        while len(own := modes[group == len(thetas)]):
             near = modes[max(0, own[0] - NEIGHBOURS) : own[-1] + 1 + NEIGHBOURS]
             votes = np.where(np.isin(near, own), 1, NEIGHBOUR_VOTE)
             votes = votes * np.sqrt(size[near].clip(max=size[own[0]]) / size[own[0]])
@@ -60,6 +62,8 @@ class GaussianProcess:
             best = min(found, key=lambda k: found[k][0] + (k != "cauchy") * DOUBT * votes.sum())
             kernels.append(kriging.KERNELS.index(best))
             thetas.append(found[best][1])
+            if found[best][0] > -NOISE * votes.sum() and len(own) == GROUP:
+                group[own[-1] + 1 :] = len(thetas)
             lower = kriging.factor(best, thetas[-1], x)
             alpha[own] = [cho_solve((lower, True), y[..., mode]) for mode in own]
         return cls(x, group, np.array(kernels), np.array(thetas), alpha, mean)

@@ -153,5 +153,5 @@ def search(
         found = minimize(posterior, steps, (), "L-BFGS-B", True, bounds=bounds, options=options)
         steps, left = found.x, left - found.nfev
         free = (steps > bounds[:, 0]) & (steps < bounds[:, 1])
-        if left <= 0 or abs(found.jac * free).max() < 2 * FLAT:
+        if left <= 0 or not found.nit or abs(found.jac * free).max() < 2 * FLAT:
             return found.fun, steps * step
