@@ -132,7 +132,7 @@ class Basis:
             return self._combine(coefficients.ravel())[None]
         flat = np.empty((coefficients.size // modes, modes + 1), self.rows.dtype)
         flat[:, 0], flat[:, 1:] = 1, coefficients.reshape(-1, modes)
-        return flat.dot(self.rows)
+        return flat @ self.rows
 
     def overlap(self) -> np.ndarray:
         """The modes' inner products: the identity, unless they were moved to other times."""

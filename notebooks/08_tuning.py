@@ -35,7 +35,8 @@ chapter.begin()
 # With a hundred rows of data there is no need for mini-batches. After a few steps of the Adam optimiser we
 # switch to L-BFGS, which uses the cost's curvature, and solve for the last layer exactly at every step. An
 # *epoch* is one such step. A search trains single networks. A final fit averages six, from different random
-# starts. Under the papers' recipe it is a single network, and parameters have no price.
+# starts. Under the papers' recipe it is a single network, and parameters have no price. Beyond 500 rows, an untuned network
+# uses another optimiser, which [the race](15_race.ipynb) describes.
 #
 # | hyperparameter | searched over |
 # |---|---|

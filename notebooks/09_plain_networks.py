@@ -78,8 +78,7 @@ data = {
 # study. Both are trained the conventional way, with Adam moving all weights. `basis=None` skips the POD.
 #
 # Besides the error, we measure its *roughness*: the size of its second difference between neighbouring cells,
-# scaled so that pure noise gives 1 and a smooth map nearly 0. The time of one run is the mean of a model's first
-# 20 such calls, so it includes what the first one sets up.
+# scaled so that pure noise gives 1 and a smooth map nearly 0.
 
 # %%
 tuned = {
@@ -96,6 +95,7 @@ routes = {"NIRB": {"tolerance": 1e-4}, "plain": {"basis": None}}
 def assess(study, **method):
     train, validation = data[study]
     model, building = timed(lambda: nirb.fit(train, **method))
+    model.evaluate(model.training_values[:1])  # The first call sets things up.
     error = model.predict(validation) - validation
     rmse = np.sqrt((error**2).mean()).item()
     edges = (

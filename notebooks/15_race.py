@@ -141,8 +141,7 @@ lead = (
     by_set("one_seconds").loc[peers].min() / by_set("one_seconds").loc["nirb process"]
 )
 say(
-    f"Our default answers {sci(lead.min())} times as fast as the fastest peer on {lead.idxmin()}, and "
-    f"{sci(lead.nsmallest(2).max())} to {sci(lead.max())} times on the others. "
+    f"Our default answers {sci(lead.min())} to {sci(lead.max())} times as fast as the fastest peer. "
     f"A batch of {race['batch']} predictions:"
 )
 report("batch_seconds", duration)
@@ -187,9 +186,8 @@ say("\n".join(lines))
 
 # %% [markdown]
 # For a large field, every tool spends nearly all of a prediction on reading its modes from memory. We round them to single precision where that is lost
-# beside the truncation, and still sum in double precision, which gains about a factor of two. On infiltration, pyMOR's network takes time as an input. Its modes are
-# then single maps where our default's are whole trajectories, so it has far less to read. Our network does the same there: it is the quickest and the most accurate
-# entrant, and pays with a longer fit than our default's.
+# beside the truncation, and still sum in double precision, which gains about a factor of two. Infiltration's modes are whole trajectories of 31 maps each. There we cut the
+# cells into tiles, and write the maps in each tile as sums of about twenty. That loses no more than the truncation does, and leaves far less to read.
 #
 # With very few runs, fewer than about ten, a Gaussian process cannot learn its own length scales, and thin-plate splines may do better. Try
 # `regressor="rbf"` then.
@@ -204,12 +202,14 @@ say("\n".join(lines))
 # - **Inputs are warped**, to resolve the end of a range at which the field changes fastest.
 # - **The kernel has a long tail.** The Cauchy kernel is a blend of all length scales. It is smooth, and needs no exponential, which makes it fast.
 #
-# The network has three refinements, chosen in the same way.
+# The network has four refinements, chosen in the same way.
 #
 # - **Each input has a price**, so that the hidden layers bend only along the parameters that need it.
 # - **Several networks are averaged.** Their errors differ, and partly cancel.
 # - **Time becomes an input where fronts move.** The singular values tell: if half as many trajectories as runs still leave out a thousandth of the variation,
 #   the network tries maps for modes, as in [the chapter on infiltration](02_infiltration.ipynb). It keeps them only if it can fit its training runs with them.
+# - **With many rows, SOAP replaces L-BFGS.** Time as an input turns 100 runs into 3,100 rows, and a front needs a deep network with a wide last layer.
+#   SOAP takes Adam's steps along the principal axes of each layer's gradients, and gets much further on such a network in the same number of epochs.
 #
 # ## Summary
 #

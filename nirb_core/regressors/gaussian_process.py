@@ -53,7 +53,8 @@ class GaussianProcess:
         size = np.linalg.norm(y, axis=(0, 1)) + 1e-300
         group = np.searchsorted(np.r_[1, 3, 6 : len(modes) : GROUP], modes, side="right")
         found: dict[str, tuple] = dict.fromkeys([kernel] if kernel else kriging.KERNELS, (0, None))
-        kernels, thetas, alpha = [], [], np.empty((len(modes), *y.shape[:2]))
+        kernels, thetas = list[int](), list[np.ndarray]()
+        alpha = np.empty((len(modes), *y.shape[:2]))
         while len(own := modes[group == len(thetas)]):
             near = modes[max(0, own[0] - NEIGHBOURS) : own[-1] + 1 + NEIGHBOURS]
             votes = np.where(np.isin(near, own), 1, NEIGHBOUR_VOTE)

@@ -52,6 +52,18 @@ def test_truncation_error_is_the_discarded_singular_values(field, recipe, count)
 
 
 @seeded
+@given(fields(), recipes)
+def test_single_precision_has_the_same_singular_values(field, recipe):
+    single = field.astype("float32")
+    quick, exact = (
+        nirb.fit(runs, regressor="rbf", modes=1, weights=cell_weights(field), recipe=recipe)
+        for runs in (single, single.astype(float))
+    )
+    sigma = exact.singular_values[exact.singular_values > 1e-6 * exact.singular_values[0]]
+    np.testing.assert_allclose(quick.singular_values[: len(sigma)], sigma, rtol=1e-3)
+
+
+@seeded
 @given(fields(), st.floats(1e-6, 0.5))
 def test_a_tolerance_keeps_the_fewest_modes_that_meet_it(field, tolerance):
     centred = (field - field.mean("sample")).values.reshape(len(field), -1)

@@ -33,8 +33,8 @@ from nirb_core.cache import cache_folder
 from nirb_tools import load_manifest, simulate
 
 RESULTS = Path(__file__).parents[3] / "data_manifests" / "measured" / "race.json"
-#: Validation runs beyond those that the chapters use, and the size of a timed batch.
-FRESH, BATCH = 30, 100
+#: The race's own validation runs and their seed, which no chapter uses, and a timed batch's size.
+FRESH, SEED, BATCH = 30, 15, 100
 SETS = {
     "Alps, topography": ("alps_combined", lambda runs: runs.topography),
     "Alps, uplift": ("alps_combined", lambda runs: runs.uplift),
@@ -49,9 +49,12 @@ PACKAGES = ("nirb-book", "smt", "ezyrb", "pymor", "scikit-learn", "torch", "tens
 
 def load(name):
     study, select = SETS[name]
-    used = load_manifest(study).profile("full").validation_runs
-    train, validation = simulate(study, profile="full", validation_runs=used + FRESH)
-    return select(train).copy(), select(validation)[used:].copy()
+    manifest = load_manifest(study)
+    manifest = manifest.model_copy(
+        update={"seeds": manifest.seeds.model_copy(update={"validation": SEED})}
+    )
+    train, validation = simulate(manifest, profile="full", validation_runs=FRESH)
+    return select(train).copy(), select(validation).copy()
 
 
 def median_seconds(calls, rounds=9):
