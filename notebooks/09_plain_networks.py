@@ -296,7 +296,8 @@ panels[0].set_ylabel("validation RMSE")
 figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
 show(
     figure,
-    "Learning curves, from one seed. A flat curve is limited by its training or its tolerance, and not by its runs.",
+    "Learning curves, from one seed. A flat curve is limited by its training or its tolerance, and not by its runs. "
+    "A single network's training can linger on a plateau, so its curve may even rise.",
     alt="Four panels of error against runs, for four methods.",
 )
 

@@ -33,7 +33,7 @@ chapter.begin()
 #
 # Every entrant gets the same full-profile training runs, the same logarithms, parameters scaled to their ranges, and as many modes as our default keeps (our network keeps 100 maps on infiltration). Each is
 # judged on 30 validation runs that no other chapter uses, and that played no part in choosing our defaults. The fits run one after another on an otherwise idle machine,
-# each in a process of its own and on one thread, and are timed by CPU time. Predictions are timed in turns. A virtual machine's speed drifts by half, so a fit's time is no surer than that.
+# each in a process of its own and on one thread, and are timed by CPU time. The peers' fits are cached, so they may be hours older than ours, but all predictions are timed in turns. A virtual machine's speed drifts by half, so a fit's time is no surer than that.
 #
 # We call `nirb.fit(field)` with no options, and once more with `regressor="nn"`. The peers follow their documentation, with help where that would
 # hold them back. Both networks get outputs of order one. EZyRB's gets the better of two architectures, and pyMOR's the better of its two ways to treat time.

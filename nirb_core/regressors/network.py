@@ -223,7 +223,7 @@ class Examples:
         return Network(np.array(layers), settings.activation, hidden, head.reshape(shape))
 
     def _solve(self, settings: Settings, hidden: np.ndarray, done: int) -> Weights:
-        from .keras_training import solved_cost  # Importing Keras takes many seconds.
+        from .keras_training import DOUBLE_ROWS, solved_cost  # Importing Keras takes many seconds.
 
         layers = settings.layers
         rank = layers[-1] + self.x.shape[1]  # A head can fit no more patterns than it has inputs.
@@ -248,7 +248,7 @@ class Examples:
         else:
             warm_up = max(0, min(WARM_UP, settings.epochs) - done)
             hidden = adam(cost, hidden, np.full(warm_up, settings.learning_rate))
-            hidden = lbfgs(cost, hidden, settings.epochs - done - warm_up)
+            hidden = lbfgs(cost, hidden, settings.epochs - done - warm_up, len(x) > DOUBLE_ROWS)
         seen = Network(np.array(layers), settings.activation, hidden, np.empty(0)).features(self.x)
         left, sigma, right = scipy.linalg.svd(seen, full_matrices=False, lapack_driver="gesvd")
         gain = sigma / (sigma**2 + len(seen) * decay)

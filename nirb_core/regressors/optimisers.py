@@ -74,11 +74,12 @@ class _Rotated:
         return (self.left @ scaled @ self.right.T).ravel()
 
 
-def lbfgs(cost: Cost, weights: np.ndarray, evaluations: int) -> np.ndarray:
+def lbfgs(cost: Cost, weights: np.ndarray, evaluations: int, rounded: bool = False) -> np.ndarray:
     """Quasi-Newton descent, until the evaluations are spent or no step lowers the cost.
 
     A network's cost has long, narrow valleys, and a long memory follows them in far fewer steps.
     SciPy's L-BFGS-B, which also handles bounds, spends more on such a memory than on the network.
+    A cost that is ``rounded`` to single precision can spoil that memory, which is then dropped.
     """
     steps, changes = np.empty((2, MEMORY, len(weights)))
     products, kept = np.zeros((MEMORY, MEMORY)), 0
@@ -87,7 +88,10 @@ def lbfgs(cost: Cost, weights: np.ndarray, evaluations: int) -> np.ndarray:
     for _ in range(evaluations - 1):
         slope = gradient @ step
         if not slope < -1e-14:
-            break
+            if not (rounded and kept):
+                break
+            kept, step = 0, -gradient / max(1.0, float(np.linalg.norm(gradient)))
+            continue
         new_value, new_gradient = cost(weights + step)
         if not new_value <= value + 1e-4 * slope:  # Also if it is NaN.
             step /= 3

@@ -10,7 +10,7 @@ from scipy.optimize import approx_fprime
 
 import nirb_core as nirb
 from nirb_core.regressors import REGRESSORS, kriging
-from nirb_core.regressors.optimisers import soap
+from nirb_core.regressors.optimisers import lbfgs, soap
 
 TIMES = np.linspace(0, 1, 6)
 CASES = {
@@ -131,6 +131,19 @@ def test_on_many_rows_the_default_optimiser_beats_lbfgs():
         return np.median(abs(network(asked) - front(asked)))
 
     assert error() < error(optimiser="lbfgs") / 1.5
+
+
+def test_lbfgs_spends_its_evaluations_on_a_rounded_cost():
+    scales, calls = np.logspace(0, 4, 30), []
+
+    def cost(w):
+        calls.append(np.float32(100 + scales @ w**2))
+        return calls[-1], 2 * scales * w + 0.1 * np.sin(1e6 * w)
+
+    lbfgs(cost, np.ones(30), 2000)
+    stalled = len(calls)
+    lbfgs(cost, np.ones(30), 2000, rounded=True)
+    assert stalled < len(calls) - stalled and min(calls[stalled:]) <= min(calls[:stalled])
 
 
 def test_soap_steps_back_from_where_the_cost_fails():
