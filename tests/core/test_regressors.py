@@ -133,17 +133,15 @@ def test_on_many_rows_the_default_optimiser_beats_lbfgs():
     assert error() < error(optimiser="lbfgs") / 1.5
 
 
-def test_lbfgs_spends_its_evaluations_on_a_rounded_cost():
-    scales, calls = np.logspace(0, 4, 30), []
+def test_lbfgs_drops_a_memory_that_rounding_has_spoilt():
+    start = np.array([3.0, 4.0])
 
-    def cost(w):
-        calls.append(np.float32(100 + scales @ w**2))
-        return calls[-1], 2 * scales * w + 0.1 * np.sin(1e6 * w)
+    def cost(w):  # One false slope suggests a huge curvature, and so tiny steps.
+        size = 1e20 if np.array_equal(w, start) else 1
+        return size * w @ w, size * 2 * w
 
-    lbfgs(cost, np.ones(30), 2000)
-    stalled = len(calls)
-    lbfgs(cost, np.ones(30), 2000, rounded=True)
-    assert stalled < len(calls) - stalled and min(calls[stalled:]) <= min(calls[:stalled])
+    assert np.linalg.norm(lbfgs(cost, start, 50)) > 1
+    assert np.linalg.norm(lbfgs(cost, start, 50, rounded=True)) < 1e-6
 
 
 def test_soap_steps_back_from_where_the_cost_fails():
