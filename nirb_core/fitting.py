@@ -45,7 +45,8 @@ def fit(
         Keywords for that regressor's ``fit``.
     tolerance, modes
         Keep the fewest modes that reproduce the training runs to this relative error, or keep this
-        many. With neither, modes are kept until the rest is small beside the regression's error.
+        many. With neither, modes are kept until the rest is small beside the regression's error,
+        and large trajectories may lose as much again, so that one prediction is faster.
     weights
         How much each cell counts in the POD, such as its volume: a DataArray over some of the
         field's dimensions, or an array of the shape of space.

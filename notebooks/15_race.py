@@ -214,7 +214,7 @@ say("\n".join(lines))
 # ## Summary
 #
 # - From the same runs, the choice of regressor can change the error by a factor of ten or more.
-# - Splines are the quickest to fit, and kriging with a length scale for each parameter is usually the most accurate of the peers.
+# - Among the peers, splines are the quickest to fit, and kriging with a length scale for each parameter is usually the most accurate.
 # - Any of these fits costs less than one run of a serious simulator. Choose by error.
 
 # %% [markdown]
