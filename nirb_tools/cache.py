@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,9 @@ from nirb_core.cache import cached
 from nirb_core.storage import written_whole
 
 from .fingerprint import digest
+
+#: The NetCDF library crashes if two threads are in it, and xarray does not guard every call.
+_READING = threading.Lock()
 
 
 def run_path(label: str, fingerprint: str, keywords: Mapping[str, Any]) -> Path:
@@ -30,6 +34,7 @@ def store_run(run: xr.Dataset, path: Path, keywords: Mapping[str, Any], seconds:
 
 def load_run(path: Path) -> xr.Dataset:
     """Read a run back. Times stay the plain numbers that the solver gave."""
-    run = xr.load_dataset(path, engine="netcdf4", decode_times=False, decode_timedelta=False)
+    with _READING:
+        run = xr.load_dataset(path, engine="netcdf4", decode_times=False, decode_timedelta=False)
     run.attrs.pop("keywords", None)
     return run.drop_encoding()
