@@ -4,23 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .ensemble import RunsFailed, run_once, simulate
     from .explorer import explore
-    from .manifest import load_manifest
-    from .networks import network_settings
-    from .readers import read
-    from .snapshot_files import open_snapshots
+    from .files.readers import read
+    from .files.snapshot_files import open_snapshots
+    from .runner.ensemble import RunsFailed, run_once, simulate
+    from .runner.manifest import load_manifest
+    from .runner.networks import network_settings
 
 # Each name is imported when first used, so that a worker or `nirb --help` starts quickly.
 _HOMES = {
-    "RunsFailed": "ensemble",
+    "RunsFailed": "runner.ensemble",
     "explore": "explorer",
-    "load_manifest": "manifest",
-    "network_settings": "networks",
-    "open_snapshots": "snapshot_files",
-    "read": "readers",
-    "run_once": "ensemble",
-    "simulate": "ensemble",
+    "load_manifest": "runner.manifest",
+    "network_settings": "runner.networks",
+    "open_snapshots": "files.snapshot_files",
+    "read": "files.readers",
+    "run_once": "runner.ensemble",
+    "simulate": "runner.ensemble",
 }
 
 __all__ = [

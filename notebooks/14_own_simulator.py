@@ -22,8 +22,8 @@ import numpy as np
 
 from nirb_tools import chapter
 from nirb_tools.chapter import say, show, table
+from nirb_tools.chapter.terminal import Terminal
 from nirb_tools.figures import validation as figures
-from nirb_tools.terminal import Terminal
 
 shell = Terminal()
 

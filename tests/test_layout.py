@@ -30,6 +30,6 @@ def test_a_package_imports_nothing_from_above(package, forbidden):
 
 
 def test_the_runner_knows_no_solver_and_the_library_no_framework():
-    code = "import sys, nirb_core, nirb_tools.ensemble; print(*sys.modules)"
+    code = "import sys, nirb_core, nirb_tools.runner.ensemble; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"nirb_cases", "keras", "tensorflow", "sklearn", "numba"} & set(loaded)

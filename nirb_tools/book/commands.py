@@ -51,8 +51,8 @@ def book(folder: Path) -> None:
     Example: nirb book
     """
     with _book_tools():
-        from ..ensemble import simulate
-        from ..manifest import built_in_studies, current_profile
+        from ..runner.ensemble import simulate
+        from ..runner.manifest import built_in_studies, current_profile
         from .pages import render
         from .sources import chapters, copy_sources
 

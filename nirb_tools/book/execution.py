@@ -18,7 +18,7 @@ from nbclient.exceptions import CellExecutionError, DeadKernelError
 
 from nirb_core.storage import written_whole
 
-from ..scheduling import THREAD_VARIABLES
+from ..runner.scheduling import THREAD_VARIABLES
 from .sources import read_chapter
 
 #: Chapters that run at once. Each can take 2 GB.

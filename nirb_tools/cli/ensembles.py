@@ -42,7 +42,7 @@ def sample(
     """
     from nirb_core.storage import written_whole
 
-    from ..manifest import load_manifest
+    from ..runner.manifest import load_manifest
 
     check_output(output, overwrite, [manifest])
     table = load_manifest(manifest).table(profile, training_runs, validation_runs)
@@ -76,9 +76,9 @@ def run(
 
     Example: nirb run study.yml runs.csv -o snapshots.nc
     """
-    from ..cache import load_run
-    from ..ensemble import complete, plan
-    from ..manifest import load_manifest
+    from ..runner.cache import load_run
+    from ..runner.ensemble import complete, plan
+    from ..runner.manifest import load_manifest
 
     check_output(output, overwrite, [manifest, table])
     study = load_manifest(manifest)
@@ -124,9 +124,9 @@ def collect(
 
     Example: nirb collect runs.csv "runs/{run}/solution.pvd" -o snapshots.nc
     """
-    from ..collection import locate
-    from ..manifest import load_manifest
-    from ..readers import read
+    from ..files.readers import read
+    from ..runner.collection import locate
+    from ..runner.manifest import load_manifest
 
     if last and times:
         raise ValueError("Give --last or --time, not both.")
@@ -171,8 +171,8 @@ def _rows(table: Path, parameters: Sequence[Parameter]) -> pd.DataFrame:
     """A table of runs, with a warning for values that the manifest's ranges do not hold."""
     from nirb_core.query import Box
 
-    from ..manifest import check_parameter_name
-    from ..tables import read_table
+    from ..files.tables import read_table
+    from ..runner.manifest import check_parameter_name
 
     design = read_table(table, {p.name: p.units for p in parameters} or None)
     for name in design.columns.drop("set", errors="ignore"):
@@ -197,7 +197,7 @@ def _write(
 ) -> None:
     from tqdm import tqdm
 
-    from ..snapshot_files import open_snapshots, write_snapshots
+    from ..files.snapshot_files import open_snapshots, write_snapshots
 
     design = design.loc[~design.index.astype(str).isin(left_out)]
     with tqdm(runs, "Writing", len(design), unit="run", leave=False, delay=1) as counted:

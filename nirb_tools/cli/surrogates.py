@@ -50,8 +50,8 @@ def fit(
     """
     import nirb_core as nirb
 
-    from ..snapshot_files import mesh_of, open_snapshots
-    from ..strict_yaml import load_yaml
+    from ..files.snapshot_files import mesh_of, open_snapshots
+    from ..files.strict_yaml import load_yaml
 
     check_output(output, overwrite, [snapshots, settings])
     method["settings"] = load_yaml(settings) if settings else {}
@@ -104,7 +104,7 @@ def tune(
     import nirb_core as nirb
     from nirb_core.storage import written_whole
 
-    from ..snapshot_files import open_snapshots
+    from ..files.snapshot_files import open_snapshots
 
     check_output(output, overwrite, [snapshots])
     with open_snapshots(snapshots)[0] as train:
@@ -135,9 +135,9 @@ def validate(
     """
     import nirb_core as nirb
 
-    from ..agreement import difference
-    from ..report import Assessment
-    from ..snapshot_files import mesh_of, open_snapshots
+    from ..figures.report import Assessment
+    from ..files.agreement import difference
+    from ..files.snapshot_files import mesh_of, open_snapshots
 
     if output:
         check_output(output, overwrite, [model_file, snapshots])
@@ -183,9 +183,9 @@ def predict(
 
     import nirb_core as nirb
 
-    from ..predictions import predictions, read_cases
-    from ..snapshot_files import write_snapshots
-    from ..snapshots import stack
+    from ..files.snapshot_files import write_snapshots
+    from ..files.snapshots import stack
+    from .predictions import predictions, read_cases
 
     if output.suffix not in (".nc", ".vtu", ".vtr", ".pvd"):
         raise ValueError(f"{output} must end in .nc, .vtu, .vtr or .pvd.")
@@ -198,7 +198,7 @@ def predict(
             placed = (run.assign_coords(model.attachments.coords) for run in counted)
             write_snapshots(output, placed, cases, model.inputs)
         else:
-            from ..paraview import vtk_files, write_vtk
+            from ..files.paraview import vtk_files, write_vtk
 
             fields = stack(counted, cases, model.inputs)
             for path in vtk_files(output, fields, model.attachments):
@@ -231,7 +231,7 @@ def explore(model_file: Path, output: Path, overwrite: bool) -> None:
 def _without(runs: xr.Dataset, names: tuple[str, ...], others: xr.Dataset) -> xr.Dataset:
     import numpy as np
 
-    from ..snapshot_files import select
+    from ..files.snapshot_files import select
 
     labels = runs["sample"].values.astype(str)
     if unknown := set(names) - {*labels, *others["sample"].values.astype(str)}:

@@ -13,7 +13,7 @@ import numpy as np
 import xarray as xr
 
 import nirb_core as nirb
-from nirb_tools.snapshot_files import write_snapshots
+from nirb_tools.files.snapshot_files import write_snapshots
 
 PARAMETERS = [nirb.Parameter("a", 1, 3), nirb.Parameter("b", 0, 1), nirb.Parameter("c", 0.2, 0.5)]
 

@@ -1,8 +1,8 @@
 import pytest
 
 from nirb_tools import load_manifest, network_settings
-from nirb_tools.forward import ForwardModel
-from nirb_tools.manifest import built_in_studies
+from nirb_tools.runner.forward import ForwardModel
+from nirb_tools.runner.manifest import built_in_studies
 
 BOMB = "a: &a [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]\n" + "".join(
     f"{new}: &{new} [{', '.join([f'*{old}'] * 10)}]\n"

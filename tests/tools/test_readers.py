@@ -7,9 +7,9 @@ import pyvista as pv
 import xarray as xr
 
 from nirb_tools import read
-from nirb_tools.agreement import difference
-from nirb_tools.paraview import write_vtk
-from nirb_tools.snapshot_files import mesh_of
+from nirb_tools.files.agreement import difference
+from nirb_tools.files.paraview import write_vtk
+from nirb_tools.files.snapshot_files import mesh_of
 
 FILES = {
     "aspect/parallel_output_group_0/solution.pvd": (

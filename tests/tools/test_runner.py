@@ -12,7 +12,7 @@ import xarray as xr
 
 from nirb_core.cache import cache_folder
 from nirb_tools import RunsFailed, simulate
-from nirb_tools.cache import store_run
+from nirb_tools.runner.cache import store_run
 
 
 def calls():

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from nirb_tools import tables
+from nirb_tools.files import tables
 
 UNITS = {"k": "m2", "heat_flow": ""}
 CLEAN = "run,k,heat_flow\nr1,1e-15,0.5\nr2,2.5e-14,12.25\n"

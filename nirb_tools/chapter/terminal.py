@@ -10,7 +10,7 @@ import tempfile
 import weakref
 from pathlib import Path
 
-from .chapter import say
+from . import say
 
 
 class Terminal:

@@ -62,7 +62,7 @@ class Workers:
             return kept[1]
         self._stop(thread)
         process = subprocess.Popen(
-            [sys.executable, "-P", "-u", "-m", "nirb_tools.worker"],
+            [sys.executable, "-P", "-u", "-m", "nirb_tools.runner.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=environment,

@@ -16,7 +16,7 @@ from pydantic import Discriminator, Field, JsonValue, Tag
 
 import nirb_core as nirb
 
-from .strict_yaml import load_yaml
+from ..files.strict_yaml import load_yaml
 
 PROFILES = ("quick", "full")
 MAX_PARAMETERS = 1_000

@@ -91,7 +91,7 @@ class Assessment:
         import jinja2
         import matplotlib as mpl
 
-        from .figures import use_style, validation
+        from . import use_style, validation
 
         figures = {}
         with mpl.rc_context():
@@ -104,7 +104,7 @@ class Assessment:
             for name, figure in drawn.items():
                 figure.savefig(png := io.BytesIO(), format="png")
                 figures[name] = base64.b64encode(png.getvalue()).decode()
-        template = resources.files("nirb_tools").joinpath("report.html").read_text("utf-8")
+        template = resources.files(__package__).joinpath("report.html").read_text("utf-8")
         page = jinja2.Template(template, autoescape=True).render(report=self, figures=figures)
         with written_whole(path) as draft:
             draft.write_text(page, "utf-8")

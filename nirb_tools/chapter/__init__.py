@@ -24,9 +24,9 @@ from PIL import Image as Pillow
 
 import nirb_core as nirb
 
-from .figures import use_style
-from .manifest import current_profile
-from .strict_yaml import load_yaml
+from ..figures import use_style
+from ..files.strict_yaml import load_yaml
+from ..runner.manifest import current_profile
 
 #: Animations and interactive pages, as seen from the folder of the notebooks.
 ASSETS = "../book/_static"
@@ -216,7 +216,7 @@ def embed(name: str, caption: str, *, alt: str, height: int = 640) -> None:
 
 def explorer(model: nirb.Surrogate, name: str, **options: Any) -> None:
     """Show a surrogate with live sliders. ``options`` go to :func:`nirb_tools.explore`."""
-    from . import explore
+    from .. import explore
 
     path = asset(f"{name}.html")
     path.unlink(missing_ok=True)

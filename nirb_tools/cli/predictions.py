@@ -10,7 +10,7 @@ import xarray as xr
 
 import nirb_core as nirb
 
-from .tables import read_table
+from ..files.tables import read_table
 
 
 def read_cases(path: str | os.PathLike[str], model: nirb.Surrogate) -> pd.DataFrame:

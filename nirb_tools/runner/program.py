@@ -18,9 +18,9 @@ import xarray as xr
 
 from nirb_core.storage import written_whole
 
+from ..files.readers import read
 from .fingerprint import digest
 from .processes import cpu_seconds, kill_tree
-from .readers import read
 
 PLACEHOLDER = re.compile(r"\{\{\s*([^\W\d]\w*)\s*\}\}")
 #: In a run's folder: what the program printed, and a record that it ended without an error.

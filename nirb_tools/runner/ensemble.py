@@ -11,11 +11,11 @@ import pandas as pd
 import xarray as xr
 from tqdm import tqdm
 
+from ..files.snapshots import stack
 from .cache import load_run
 from .forward import ForwardModel
 from .manifest import Manifest, Study, load_manifest
 from .scheduling import execute, run_locally, run_on_cluster
-from .snapshots import stack
 from .worker import Job
 
 #: Failures spelt out in one message.

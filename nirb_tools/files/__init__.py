@@ -1,0 +1,1 @@
+"""Reading and writing: solvers' output, snapshot files, tables and YAML."""

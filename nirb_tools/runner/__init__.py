@@ -1,0 +1,1 @@
+"""Running a study: its manifest, its forward model, the workers and the cache."""
