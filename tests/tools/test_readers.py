@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import netCDF4
 import numpy as np
@@ -11,6 +12,7 @@ from nirb_tools.files.agreement import difference
 from nirb_tools.files.paraview import write_vtk
 from nirb_tools.files.snapshot_files import mesh_of
 
+OUTPUTS = Path(__file__).parent / "outputs"
 FILES = {
     "aspect/parallel_output_group_0/solution.pvd": (
         "velocity",
@@ -49,6 +51,17 @@ def test_lamems_pieces_land_in_their_places(outside):
     label = next(name for name in piece.point_data if name.startswith("pressure"))
     part = run.pressure.sel(x=piece.x, y=piece.y, z=piece.z)
     np.testing.assert_array_equal(part.values.ravel(), piece[label])
+
+
+def test_lamems_free_surface_is_a_map_whatever_its_height():
+    run = read(OUTPUTS / "lamem/tiny_surf.pvd")
+    assert run.topography.dims == ("time", "y", "x") and run.topography.units == "km"
+    assert run.velocity.dims == ("time", "y", "x", "component")
+    np.testing.assert_array_equal(run.x, np.linspace(0, 200, 9))
+    highest = run.topography[-1].argmax(...)  # Above the light sphere, at (70, 50).
+    assert (run.x[highest["x"]], run.y[highest["y"]]) == (75, 60)
+    flat, risen = (run.isel(time=step, drop=True) for step in (0, -1))
+    assert flat.topography.max() == 0 and difference(risen, flat) is None
 
 
 def test_moose_gives_the_exact_linear_solution(outside):

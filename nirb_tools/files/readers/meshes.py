@@ -19,7 +19,9 @@ def to_dataset(mesh: Any) -> xr.Dataset:
     if isinstance(mesh, pv.ImageData) and np.array_equal(mesh.direction_matrix, np.eye(3)):
         mesh = mesh.cast_to_rectilinear_grid()
     if isinstance(mesh, pv.RectilinearGrid):
-        coords, places = _rectilinear(mesh)
+        coords, places = _rectilinear(mesh, {a: np.array(getattr(mesh, a)) for a in "zyx"})
+    elif axes := _map_axes(mesh):
+        coords, places = _rectilinear(mesh, axes)
     else:
         mesh = mesh.cast_to_unstructured_grid()
         coords, places = _unstructured(mesh)
@@ -39,8 +41,23 @@ def to_dataset(mesh: Any) -> xr.Dataset:
     return run
 
 
-def _rectilinear(mesh: Any) -> tuple[dict[str, Any], list[dict[str, int]]]:
-    nodes = {axis: np.array(getattr(mesh, axis)) for axis in "zyx"}
+def _map_axes(mesh: Any) -> dict[str, np.ndarray] | None:
+    """The axes y and x, if the mesh is a map whose nodes stand as high as its field topography.
+
+    That is how LaMEM writes its free surface. The heights are a result, and no part of the mesh.
+    """
+    if not isinstance(mesh, pv.StructuredGrid) or mesh.dimensions[2] != 1:
+        return None
+    heights = [mesh[label] for label in mesh.point_data if label.startswith("topography")]
+    if not any(np.array_equal(height, mesh.points[:, 2]) for height in heights):
+        return None
+    x, y, _ = np.array(mesh.points).T.reshape(3, mesh.dimensions[1], mesh.dimensions[0])
+    return {"y": y[:, 0], "x": x[0]} if (x == x[0]).all() and (y == y[:, :1]).all() else None
+
+
+def _rectilinear(
+    mesh: Any, nodes: dict[str, np.ndarray]
+) -> tuple[dict[str, Any], list[dict[str, int]]]:
     cells = {f"{a}_cell": (x[1:] + x[:-1]) / 2 if len(x) > 1 else x for a, x in nodes.items()}
     sizes = [{name: len(x) for name, x in axes.items()} for axes in (nodes, cells)]
     return nodes | (cells if mesh.cell_data else {}), sizes

@@ -16,6 +16,7 @@ import xarray as xr
 from vtkmodules.vtkCommonCore import vtkLogger
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline
 from vtkmodules.vtkIOExodus import vtkExodusIIReader
+from vtkmodules.vtkIOXML import vtkXMLPStructuredGridReader
 
 from . import Steps
 from .meshes import join_pieces, offsets, to_dataset, unstructured_grid
@@ -48,7 +49,7 @@ def _load(paths: list[Path]) -> xr.Dataset:
         raise ValueError(f"its part {missing[0]} is missing")
     for path in paths:
         with _errors_raised(path):
-            meshes.append(pv.get_reader(path).read())
+            meshes.append(_mesh(path))
         if not meshes[-1].n_points:
             raise ValueError(f"{path.name} holds no mesh")
     mesh = pv.merge(meshes, merge_points=False) if len(meshes) > 1 else meshes[0]
@@ -60,6 +61,15 @@ def _load(paths: list[Path]) -> xr.Dataset:
     for stamp in {"TIME", "TimeValue"} & set(meshes[0].field_data):
         run.attrs["time"] = float(meshes[0].field_data[stamp][0])
     return run
+
+
+def _mesh(path: Path) -> Any:
+    if path.suffix.lower() != ".pvts":
+        return pv.get_reader(path).read()
+    reader = vtkXMLPStructuredGridReader()  # PyVista does not offer this one.
+    reader.SetFileName(str(path))
+    reader.Update()
+    return pv.wrap(reader.GetOutput())
 
 
 @contextmanager
