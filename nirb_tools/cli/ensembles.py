@@ -104,6 +104,7 @@ def run(
 @click.option("--manifest", help="Gives the parameters' names, ranges, scales and units.")
 @click.option("--field", "fields", multiple=True, help="Keep only this field. May be repeated.")
 @click.option("--last", is_flag=True, help="Keep only each run's last output.")
+@click.option("--uneven-ends", is_flag=True, help="With --last: runs may end at different times.")
 @click.option("--time", "times", type=float, multiple=True, help="Keep this time. May be repeated.")
 @options.skip_failed
 def collect(
@@ -114,6 +115,7 @@ def collect(
     manifest: str | None,
     fields: tuple[str, ...],
     last: bool,
+    uneven_ends: bool,
     times: tuple[float, ...],
     skip_failed: bool,
 ) -> None:
@@ -124,12 +126,13 @@ def collect(
 
     Example: nirb collect runs.csv "runs/{run}/solution.pvd" -o snapshots.nc
     """
-    from ..files.readers import read
-    from ..runner.collection import locate
+    from ..runner.collection import Unfinished, locate, read_finished
     from ..runner.manifest import load_manifest
 
     if last and times:
         raise ValueError("Give --last or --time, not both.")
+    if uneven_ends and not last:
+        raise ValueError("--uneven-ends goes with --last.")
     parameters = load_manifest(manifest).parameters if manifest else ()
     design = _rows(table, parameters)
     if design.index.dtype.kind == "i":
@@ -143,8 +146,27 @@ def collect(
             + " Add --skip-failed to go on without them."
             * bool(paths)
         )
-    runs = (read(path, fields, "last" if last else times or None) for path in paths.values())
-    _write(output, runs, design, parameters, missing)
+
+    def write_without(failed: Sequence[str]) -> None:
+        kept = {name: path for name, path in paths.items() if name not in failed}
+        runs = read_finished(kept, fields, "last" if last else times or None, uneven_ends)
+        _write(output, runs, design, parameters, [*missing, *failed])
+
+    try:
+        write_without([])
+    except Unfinished as unfinished:
+        failed = unfinished.causes
+        name, cause = next(iter(failed.items()))
+        if len(failed) == len(paths):
+            raise ValueError(f"No run can be used. Run {name}: {cause}.") from None
+        for name, cause in failed.items():
+            click.echo(f"Failed: {name}: {cause}.", err=True)
+        if not skip_failed:
+            advice = "Add --skip-failed to go on without them"
+            if last and not uneven_ends:
+                advice += ", or --uneven-ends if runs are meant to end at different times"
+            raise ValueError(f"{len(failed)} of {len(design)} runs failed. {advice}.") from None
+        write_without(list(failed))
 
 
 @click.command()

@@ -1,11 +1,16 @@
-"""Find the output of runs that were made elsewhere, by the names in a table."""
+"""Find and read the output of runs that were made elsewhere, by the names in a table."""
 
 from __future__ import annotations
 
 import glob
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+
+import xarray as xr
+
+from ..files.readers import Times, read_with_times
+from .comparison import Comparison, Ending, check_values
 
 RUN = re.compile(r"\{\{?run\}\}?")
 
@@ -24,3 +29,37 @@ def locate(names: Iterable[object], pattern: str) -> tuple[dict[str, Path], list
         else:
             missing.append(name)
     return found, missing
+
+
+class Unfinished(ValueError):
+    """Some outputs are not those of a finished run. ``causes`` says why, by the run's name."""
+
+    def __init__(self, causes: dict[str, str]) -> None:
+        super().__init__(causes)
+        self.causes = causes
+
+
+def read_finished(
+    paths: Mapping[str, Path], fields: Sequence[str], times: Times, uneven_ends: bool = False
+) -> Iterator[xr.Dataset]:
+    """Each run in turn. If any is unfinished, look at the rest and raise :class:`Unfinished`."""
+    comparison, causes = Comparison(), {}
+    first_times = None
+    for name, path in paths.items():
+        try:
+            run, stored = read_with_times(path, fields, times)
+            check_values(run)
+        except ValueError as error:
+            causes[name] = str(error).rstrip(".")
+            continue
+        comparison.add(name, run, str(path))
+        if times is None or (times == "last" and not uneven_ends):
+            comparison.add_ending(name, Ending.of(stored))
+        if first_times is None:
+            first_times = run.sizes.get("time", 0)
+        if not causes and run.sizes.get("time", 0) == first_times:
+            yield run
+    for name, cause in comparison.stopped_early().items():
+        causes[name] = f"{cause}. Its output is {paths[name]}"
+    if causes:
+        raise Unfinished(causes)

@@ -57,6 +57,13 @@ def read(
         The fields, with the mesh as coordinates. Rectilinear grids have the dimensions ``z``,
         ``y``, ``x``; other meshes ``node`` and ``cell``. Vectors end in ``component``.
     """
+    return read_with_times(path, fields, times)[0]
+
+
+def read_with_times(
+    path: str | os.PathLike[str], fields: Sequence[str] | None = None, times: Times = None
+) -> tuple[xr.Dataset, list[float]]:
+    """What :func:`read` gives, and all the output times in the file, which say how far it got."""
     path = Path(path)
     if isinstance(times, str) and times != "last":
         raise ValueError(f"times must be 'last' or a list of numbers, not {times!r}.")
@@ -64,14 +71,16 @@ def read(
     try:
         steps = _numbered(path) if "*" in path.name else _steps(path)
         if None in steps:
-            run = _only(steps[None](), fields)
+            run = steps[None]()
+            stored = np.ravel(run.get("time", run.attrs.get("time", []))).tolist()
+            run = _only(run, fields)
         else:
             stored = sorted(time for time in steps if time is not None)
             if not stored:
                 raise ValueError("it lists no output")
-            stored = stored[-1:] if isinstance(times, str) else stored
-            run = _series({time: _only(steps[time](), fields) for time in stored})
-        return _at(run, times)
+            needed = stored[-1:] if isinstance(times, str) else stored
+            run = _series({time: _only(steps[time](), fields) for time in needed})
+        return _at(run, times), stored
     except (ValueError, OSError, SyntaxError, EOFError) as error:  # Bad XML is a SyntaxError.
         cause = " ".join(str(error).split()).rstrip(".")
         raise ValueError(f"Cannot read {path}: {cause}.") from error
