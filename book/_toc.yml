@@ -43,4 +43,5 @@ parts:
       - file: book/formats
       - file: book/api
       - file: book/benchmarks
+      - file: book/changelog
       - file: book/contributing

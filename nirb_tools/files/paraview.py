@@ -18,7 +18,8 @@ from .readers.meshes import unstructured_grid
 def vtk_files(path: Path, fields: xr.Dataset, mesh: xr.Dataset) -> dict[Path, float | None]:
     """The data files that :func:`write_vtk` makes, each with its time. A series has several."""
     times = fields["time"].values.tolist() if "time" in fields.dims else [None]
-    suffix = ".vtr" if isinstance(_geometry(fields, mesh)[0], pv.RectilinearGrid) else ".vtu"
+    grid = _geometry(fields.isel(time=0, missing_dims="ignore"), mesh)[0]
+    suffix = ".vtr" if isinstance(grid, pv.RectilinearGrid) else ".vtu"
     if path.suffix == ".pvd":
         return {path.with_name(f"{path.stem}_{i:04d}{suffix}"): t for i, t in enumerate(times)}
     if len(times) > 1:
@@ -34,9 +35,9 @@ def write_vtk(path: Path, fields: xr.Dataset, mesh: xr.Dataset) -> None:
     ``mesh`` holds the coordinates that :func:`nirb_tools.read` gave, or is empty.
     """
     files = vtk_files(path, fields, mesh)
-    grid, data, dims = _geometry(fields, mesh)
     for step, (file, _) in enumerate(files.items()):
-        now = fields.isel(time=step, missing_dims="ignore") if "time" in fields.dims else fields
+        now = fields.isel(time=step, missing_dims="ignore")
+        grid, data, dims = _geometry(now, mesh)
         for name, field in now.data_vars.items():
             for run in field.transpose("sample", *dims, ...):
                 label = f"{name}_{run['sample'].item()}" if len(field) > 1 else str(name)
@@ -59,17 +60,28 @@ def _geometry(fields: xr.Dataset, mesh: xr.Dataset) -> tuple[Any, Any, list[str]
     space = [d for d in dims if d not in ("sample", "time") and not d.startswith("component")]
     if "mesh_connectivity" in mesh and space in (["node"], ["cell"]):
         parts = (mesh[f"mesh_{name}"].values for name in ("connectivity", "offsets", "cell_types"))
-        grid = unstructured_grid(np.column_stack([mesh.x, mesh.y, mesh.z]), *parts)
+        nodes = mesh if "x" in mesh else fields  # Nodes that move come with the fields.
+        if "x" not in nodes:
+            raise ValueError("The mesh moves, and its positions are not known here: write a .nc.")
+        grid = unstructured_grid(np.column_stack([nodes.x, nodes.y, nodes.z]), *parts)
         return grid, grid.point_data if space == ["node"] else grid.cell_data, space
     if len(space) == 1 and all(a in fields and fields[a].dims == (*space,) for a in "xy"):
         height = fields.coords.get("z", 0 * fields.x).broadcast_like(fields.x)
         points = np.column_stack([fields.x, fields.y, height]).astype(float)
         grid = pv.PolyData(points).cast_to_unstructured_grid()
         return grid, grid.point_data, space
+    if "layer" in space and all(axis in fields.coords for axis in "xyz"):  # Layers may dip.
+        centres = xr.broadcast(*(fields[axis] for axis in "xyz"))
+        points = np.column_stack([c.transpose(*space).values.ravel() for c in centres])
+        grid = pv.PolyData(points).cast_to_unstructured_grid()
+        if len(space) == 3:
+            grid = pv.StructuredGrid()
+            grid.points, grid.dimensions = points, [fields.sizes[dim] for dim in space[::-1]]
+        return grid, grid.point_data, space
     if not 1 <= len(space) <= 3:
         raise ValueError(f"VTK needs one to three dimensions of space, not {space}: write a .nc.")
-    for centres, edges in (("{}_cell", "{}"), ("{}", "{}_edge")):
-        cells, bounds = ([form.format(axis) for axis in "zyx"] for form in (centres, edges))
+    for middles, edges in (("{}_cell", "{}"), ("{}", "{}_edge")):
+        cells, bounds = ([form.format(axis) for axis in "zyx"] for form in (middles, edges))
         if set(cells) == set(space) and all(name in mesh for name in bounds):
             grid = pv.RectilinearGrid(*(mesh[name].values for name in bounds[::-1]))
             return grid, grid.cell_data, cells

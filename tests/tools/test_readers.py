@@ -1,7 +1,9 @@
+"""The readers on what real solvers wrote for us, and what holds for every format."""
+
+import os
 import shutil
 from pathlib import Path
 
-import netCDF4
 import numpy as np
 import pytest
 import pyvista as pv
@@ -13,44 +15,104 @@ from nirb_tools.files.paraview import write_vtk
 from nirb_tools.files.snapshot_files import mesh_of
 
 OUTPUTS = Path(__file__).parent / "outputs"
-FILES = {
-    "aspect/parallel_output_group_0/solution.pvd": (
-        "velocity",
-        {"time": 2, "node": 46, "component": 3},
-    ),
-    "lamem/FB_multigrid.pvd": ("pressure", {"time": 2, "z": 33, "y": 33, "x": 33}),
-    "moose/FEThermalTransient_out.e": ("temperature", {"time": 21, "node": 1658}),
-    "ogs/2D_PETSC/square_1e1_neumann.pvd": ("pressure", {"time": 2, "node": 16}),
-    "ogs/serial/square_1e2_pcs_0.pvd": ("MaterialIDs", {"time": 2, "cell": 100}),
-    "ogs/elder.xdmf": ("Si", {"time": 13, "node": 8385}),
-    "parflow/forsyth5.out.press.00006.pfb": ("press", {"z": 21, "y": 46, "x": 46}),
+SOLVERS = {
+    "lamem/tiny.pvd": ("velocity", {"time": 2, "z": 5, "y": 5, "x": 9, "component": 3}),
+    "lamem/tiny_surf.pvd": ("topography", {"time": 2, "y": 5, "x": 9}),
+    "ogs/heat.pvd": ("temperature", {"time": 3, "node": 8}),
+    "ogs/heat_bar.xdmf": ("MaterialIDs", {"time": 3, "cell": 3}),
+    "dolfinx/plate.xdmf": ("k", {"time": 2, "cell": 4}),
+    "fenics/checkpoint.xdmf": ("u", {"time": 2, "node": 12}),
+    "modflow/plain/salt.ucn": ("concentration", {"time": 2, "layer": 2, "y": 3, "x": 4}),
+    "modflow/rotated/flow.hds": ("head", {"time": 2, "layer": 2, "row": 3, "column": 4}),
+    "modflow/vertices/flow.hds": ("head", {"time": 2, "layer": 2, "cell": 12}),
 }
 
 
-@pytest.mark.parametrize("name", FILES)
-def test_real_output_is_read_and_goes_back_onto_its_mesh(outside, name, tmp_path):
-    field, sizes = FILES[name]
-    assert read(outside(f"readers/{name}"), field)[field].sizes == sizes
-    last = read(outside(f"readers/{name}"), field, "last")
-    suffix = ".vtr" if "z" in sizes else ".vtu"
-    write_vtk(tmp_path / f"out{suffix}", last.expand_dims(sample=["a"]), mesh_of(last))
-    np.testing.assert_array_equal(read(tmp_path / f"out{suffix}")[field], last[field])
+@pytest.mark.parametrize("name", SOLVERS)
+def test_real_output_is_read_and_goes_back_onto_its_mesh(name, tmp_path):
+    field, sizes = SOLVERS[name]
+    assert read(OUTPUTS / name, field)[field].sizes == sizes
+    last = read(OUTPUTS / name, field, "last")
+    write_vtk(tmp_path / "out.vtu", last.expand_dims(sample=["a"]), mesh_of(last))
+    back = read(tmp_path / "out.vtu")
+    np.testing.assert_array_equal(back[field].values.ravel(), last[field].values.ravel())
+    for axis in {"x", "y", "z"} & set(last.coords):
+        assert (back[axis].min(), back[axis].max()) == (last[axis].min(), last[axis].max())
 
 
-def test_shared_nodes_count_once_however_the_mesh_was_split(outside):
-    three, two = (
-        read(outside(f"readers/aspect/parallel_output_group_{n}/solution.pvd")) for n in (0, 2)
-    )
-    xr.testing.assert_allclose(three, two)
-    assert len(set(zip(three.x.values, three.y.values, strict=True))) == three.sizes["node"]
-
-
-def test_lamems_pieces_land_in_their_places(outside):
-    run = read(outside("readers/lamem/FB_multigrid.pvd"), "pressure", "last")
-    piece = pv.read(next(outside("readers/lamem").glob("*01_*/FB_multigrid_p00000003.vtr")))
-    label = next(name for name in piece.point_data if name.startswith("pressure"))
+def test_lamems_pieces_land_in_their_places():
+    run = read(OUTPUTS / "lamem/tiny.pvd", "pressure", "last")
+    piece = pv.read(next((OUTPUTS / "lamem").glob("*01_*/tiny_p00000001.vtr")))
     part = run.pressure.sel(x=piece.x, y=piece.y, z=piece.z)
-    np.testing.assert_array_equal(part.values.ravel(), piece[label])
+    np.testing.assert_array_equal(part.values.ravel(), piece["pressure [MPa]"])
+
+
+def test_opengeosys_says_the_same_in_both_its_formats():
+    vtk, xdmf = (read(OUTPUTS / "ogs" / name) for name in ("heat.pvd", "heat_bar.xdmf"))
+    xr.testing.assert_equal(vtk, xdmf[list(vtk.data_vars)].assign_coords(xdmf.coords))
+    np.testing.assert_allclose(xdmf.temperature[-1], 280 + 10 * xdmf.x, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["dolfinx/plate.xdmf", "fenics/checkpoint.xdmf"])
+def test_fenics_fields_are_the_functions_that_it_was_given(name):
+    run = read(OUTPUTS / name)
+    assert set(run.mesh_cell_types.values) == {pv.CellType.TRIANGLE}
+    np.testing.assert_allclose(run.u, run.time + run.x + 10 * run.y, atol=1e-12)
+    np.testing.assert_allclose(run.k, run.time + run.x_cell + 10 * run.y_cell, atol=1e-12)
+
+
+def test_a_quadratic_vector_in_a_checkpoint_is_read_at_the_corners():
+    run = read(OUTPUTS / "fenics/checkpoint.xdmf")
+    np.testing.assert_allclose(run.v, np.stack([run.u, -run.u], axis=-1), atol=1e-12)
+
+
+@pytest.mark.parametrize("grid", ["plain", "rotated", "vertices"])
+def test_modflows_head_falls_linearly_between_the_fixed_ones(grid):
+    head = read(OUTPUTS / "modflow" / grid / "flow.hds", times="last")["head"]
+    east, north = head.x - 1000, head.y - 500
+    along, across = (north, -east) if grid == "rotated" else (east, north)
+    exact = (10 - 0.1 * (along - 5)).where(across < 10).broadcast_like(head)
+    np.testing.assert_allclose(head, exact, atol=1e-6)
+    assert set(head.z.values.ravel()) == {-5, -20}
+
+
+def test_modflows_salt_moves_downstream():
+    salt = read(OUTPUTS / "modflow/plain/salt.ucn").concentration.sel(layer=1, y=502.5)
+    assert salt.time.values.tolist() == [10, 20]
+    assert (salt.diff("time") > 0).all() and (salt.diff("x") < 0).all() and salt.max() < 1
+
+
+def test_modflow_without_its_grid_file_has_rows_and_columns(tmp_path):
+    path = shutil.copy(OUTPUTS / "modflow/plain/flow.hds", tmp_path)
+    assert read(path)["head"].dims == ("time", "layer", "row", "column")
+
+
+@pytest.mark.parametrize(
+    "name, part, share",
+    [
+        ("modflow/plain/flow.hds", "flow.hds", 0.99),
+        ("modflow/plain/flow.hds", "flow.hds", 0.75),  # It ends between two layers.
+        ("modflow/plain/flow.hds", "flow.hds", 0.55),
+        ("modflow/plain/flow.hds", "flow.dis.grb", 0.5),
+        ("lamem/tiny.pvd", "*01_*/tiny_p00000001.vtr", 0.9),
+        ("lamem/tiny_surf.pvd", "*01_*/tiny_surf_p00000001.vts", 0.9),
+        ("ogs/heat.pvd", "heat_ts_2.vtu", 0.9),
+        ("ogs/heat_bar.xdmf", "heat.h5", 0.9),
+    ],
+)
+def test_real_output_that_is_cut_short_is_refused(name, part, share, tmp_path):
+    folder = shutil.copytree((OUTPUTS / name).parent, tmp_path / "run")
+    file = next(folder.glob(part))
+    os.truncate(file, int(share * file.stat().st_size))
+    with pytest.raises(ValueError, match="cut short|truncated"):
+        read(folder / Path(name).name)
+
+
+def test_a_missing_piece_is_named(tmp_path):
+    folder = shutil.copytree(OUTPUTS / "lamem", tmp_path / "run")
+    next(folder.glob("*01_*/tiny_p00000001.vtr")).unlink()
+    with pytest.raises(ValueError, match="tiny_p00000001.vtr is missing"):
+        read(folder / "tiny.pvd")
 
 
 def test_lamems_free_surface_is_a_map_whatever_its_height():
@@ -64,43 +126,11 @@ def test_lamems_free_surface_is_a_map_whatever_its_height():
     assert flat.topography.max() == 0 and difference(risen, flat) is None
 
 
-def test_moose_gives_the_exact_linear_solution(outside):
-    path = outside("readers/moose/simple_diffusion_out.e")
-    run = read(path, times="last")
-    np.testing.assert_allclose(run.u, run.x, atol=1e-4)
-    with netCDF4.Dataset(path) as file:
-        np.testing.assert_array_equal(run.u, file["vals_nod_var1"][-1])
-
-
-def test_parflow_agrees_with_its_converted_copy(outside):
-    run = read(outside("forsyth/pfb_example_96x65/forsyth2.out.press.00003.pfb"))
-    converted = read(outside("forsyth/forsyth2_parflow_day3.nc"))
-    assert any(
-        np.allclose(f.squeeze(), run.press.squeeze())
-        for f in converted.values()
-        if f.size == run.press.size
-    )
-
-
 def test_a_numbered_series_is_in_the_order_of_its_numbers(tmp_path):
     for step in (2, 10, 1):
         np.save(tmp_path / f"u_{step}.npy", np.full((2, 3), step))
     np.testing.assert_array_equal(read(tmp_path / "u_*.npy")["values"][:, 0, 0], [1, 2, 10])
     assert read(tmp_path / "u_*.npy", times=[6])["values"].max() == 6
-
-
-def test_missing_and_damaged_parts_are_named(outside, tmp_path):
-    folder = shutil.copytree(
-        outside("readers/ogs/2D_PETSC"), tmp_path / "run", copy_function=shutil.copyfile
-    )
-    folder.chmod(0o700)
-    piece = folder / "square_1e1_neumann_ts_1_t_1_000000_1.vtu"
-    piece.write_bytes(piece.read_bytes()[:600])
-    with pytest.raises(ValueError, match="damaged"):
-        read(folder / "square_1e1_neumann.pvd")
-    piece.unlink()
-    with pytest.raises(ValueError, match=f"{piece.name} is missing"):
-        read(folder / "square_1e1_neumann.pvd")
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def test_collect_names_every_empty_or_unreadable_run(command, outputs):
     warming(np.nan).to_netcdf(outputs / "r1.nc")
     (outputs / "r3.nc").write_bytes(b"")
     said = command(COLLECT, status=1)
-    assert "r1: its field T is all NaN" in said and "r3: Cannot read" in said
+    assert "r1.nc: its field T is all NaN" in said and "r3: Cannot read" in said
     command(f"{COLLECT} --skip-failed")
     assert xr.load_dataset(outputs / "all.nc").a.values.tolist() == [2]
 

@@ -16,21 +16,22 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from ..agreement import difference
+from .series import at_times, is_clock, join_times, with_time_axis
 
 #: For each output time, a function that loads it. A file that lists no times has the key None.
 Steps = dict[float | None, Callable[[], xr.Dataset]]
 Times = str | Sequence[float] | None
 
-_VTK = (".vtu", ".vtr", ".vti", ".vts", ".vtk", ".pvtu", ".pvtr", ".pvti", ".pvts")
+_VTK = (".vtu", ".vtr", ".vti", ".vts", ".vtk", ".pvtu", ".pvtr", ".pvti", ".pvts", ".vtm")
 #: By suffix, the module and function that list a file's steps. VTK is slow to import.
 FORMATS = {
     **dict.fromkeys(_VTK, ("vtk", "single_file")),
     ".pvd": ("vtk", "collection"),
-    **dict.fromkeys((".e", ".exo", ".ex2"), ("vtk", "exodus")),
+    **dict.fromkeys((".e", ".exo", ".ex2"), ("exodus", "exodus")),
     **dict.fromkeys((".xdmf", ".xmf"), ("xdmf", "xdmf")),
     ".pfb": ("arrays", "parflow"),
-    **dict.fromkeys((".nc", ".nc4", ".cdf"), ("arrays", "netcdf")),
+    **dict.fromkeys((".hds", ".hed", ".ucn"), ("modflow", "modflow")),
+    **dict.fromkeys((".nc", ".nc4", ".cdf"), ("netcdf", "netcdf")),
     ".npy": ("arrays", "npy"),
 }
 
@@ -43,8 +44,8 @@ def read(
     Parameters
     ----------
     path
-        A VTK, Exodus, XDMF, ParFlow, NetCDF or ``.npy`` file. One ``*`` in the file's name stands
-        for the step numbers of a series.
+        A VTK, Exodus, XDMF, ParFlow, MODFLOW 6, NetCDF or ``.npy`` file. One ``*`` in the file's
+        name stands for the step numbers of a series.
     fields
         The variables to keep; by default all of them.
     times
@@ -56,6 +57,7 @@ def read(
     xarray.Dataset
         The fields, with the mesh as coordinates. Rectilinear grids have the dimensions ``z``,
         ``y``, ``x``; other meshes ``node`` and ``cell``. Vectors end in ``component``.
+        Where nodes move during the run, their positions have the dimension ``time`` too.
     """
     return read_with_times(path, fields, times)[0]
 
@@ -69,18 +71,18 @@ def read_with_times(
         raise ValueError(f"times must be 'last' or a list of numbers, not {times!r}.")
     fields = [fields] if isinstance(fields, str) else fields
     try:
-        steps = _numbered(path) if "*" in path.name else _steps(path)
+        steps = _numbered(path, fields) if "*" in path.name else _steps(path)
         if None in steps:
-            run = steps[None]()
-            stored = np.ravel(run.get("time", run.attrs.get("time", []))).tolist()
-            run = _only(run, fields)
+            run = with_time_axis(_only(steps[None](), fields))
+            stored = np.ravel(run.get("time", run.attrs.pop("time", []))).tolist()
         else:
             stored = sorted(time for time in steps if time is not None)
             if not stored:
                 raise ValueError("it lists no output")
             needed = stored[-1:] if isinstance(times, str) else stored
-            run = _series({time: _only(steps[time](), fields) for time in needed})
-        return _at(run, times), stored
+            run = join_times({time: _only(steps[time](), fields) for time in needed})
+        _check_last_step(run)
+        return at_times(run, times), stored
     except (ValueError, OSError, SyntaxError, EOFError) as error:  # Bad XML is a SyntaxError.
         cause = " ".join(str(error).split()).rstrip(".")
         raise ValueError(f"Cannot read {path}: {cause}.") from error
@@ -95,25 +97,43 @@ def _steps(path: Path) -> Steps:
     return getattr(import_module(f".{module}", __name__), function)(path)
 
 
-def _numbered(pattern: Path) -> Steps:
+def _numbered(pattern: Path, fields: Sequence[str] | None) -> Steps:
     """Files that differ in a step number, which serves as the time unless they state one."""
     before, _, after = pattern.name.partition("*")
     steps: Steps = {}
-    for path in pattern.parent.glob(f"{glob.escape(before)}*{glob.escape(after)}"):
+    for path in sorted(pattern.parent.glob(f"{glob.escape(before)}*{glob.escape(after)}")):
         number = path.name.removeprefix(before).removesuffix(after)
         if not re.fullmatch(r"\d+(\.\d+)?", number):
             continue
-        load = _steps(path).get(None)
-        step = load() if load else None
-        if step is None or "time" in step.dims:
-            raise ValueError(f"{path.name} is a series by itself, so name it without '*'")
-        time = float(step.attrs.pop("time", number))
-        if time in steps:
-            raise ValueError(f"two of its files have the time {time:g}")
-        steps[time] = step.copy
+        try:
+            own = _steps(path)
+            if None in own:
+                own = _split(own[None](), fields, float(number))
+        except ValueError as error:
+            raise ValueError(f"in {path.name}, {error}") from error
+        if twice := own.keys() & steps.keys():
+            raise ValueError(f"{path.name} and another of its files have the time {twice.pop():g}")
+        steps |= own
     if not steps:
         raise ValueError("no file has that name, with a number in place of the '*'")
     return steps
+
+
+def _split(part: xr.Dataset, fields: Sequence[str] | None, number: float) -> Steps:
+    """The steps in one file of a numbered series."""
+    stamps = [name for name in part.variables if not part[name].ndim and is_clock(part[name])]
+    if len(stamps) == 1 and "time" not in part.dims:
+        part = part.set_coords(stamps).rename({stamps[0]: "time"})
+    part = with_time_axis(_only(part, fields))
+    if "time" not in part.coords:
+        if part.sizes.get("time", 1) > 1:
+            raise ValueError("there are several steps, and no times for them")
+        stamp = float(part.attrs.get("time", number))
+        part = part.assign_coords(time=[stamp] if "time" in part.dims else stamp)
+    if "time" not in part.dims:
+        part = part.expand_dims("time")
+    part = part.drop_vars([n for n, c in part.coords.items() if n != "time" and "time" in c.dims])
+    return {float(time): part.isel(time=at).copy for at, time in enumerate(part["time"].values)}
 
 
 def _only(run: xr.Dataset, fields: Sequence[str] | None) -> xr.Dataset:
@@ -122,44 +142,14 @@ def _only(run: xr.Dataset, fields: Sequence[str] | None) -> xr.Dataset:
         raise ValueError(f"it has no field {missing[0]!r}, only {known}")
     if not run.data_vars:
         raise ValueError("it holds no fields")
-    run.attrs.pop("time", None)
     return run.drop_vars([name for name in run.data_vars if fields and name not in fields])
 
 
-def _series(steps: dict[float, xr.Dataset]) -> xr.Dataset:
-    (start, first), *later = steps.items()
-    for time, step in later:
-        if cause := difference(step, first):
-            raise ValueError(f"its output at time {time:g} is unlike that at {start:g}: {cause}")
-    series = xr.concat(
-        steps.values(),
-        "time",
-        data_vars="all",
-        coords="minimal",
-        compat="override",
-        join="override",
-    )
-    return series.assign_coords(time=list(steps))
-
-
-def _at(run: xr.Dataset, times: Times) -> xr.Dataset:
-    if times is None:
-        return run
-    if isinstance(times, str):
-        return run.isel(time=-1, drop=True) if "time" in run.dims else run
-    if "time" not in run.dims:
-        raise ValueError("it is not a series, so no times can be chosen")
-    wanted, stored = np.unique(np.asarray(times, float)), run["time"].values
-    slack = 1e-6 * np.ptp(stored)  # Files round their times.
-    if not (wanted.size and stored[0] - slack <= wanted[0] and wanted[-1] <= stored[-1] + slack):
-        raise ValueError(f"its times, {stored[0]:g} to {stored[-1]:g}, do not cover {list(times)}")
-    position = np.interp(wanted, stored, np.arange(len(stored)))
-    chosen = run.drop_dims("time").assign_coords(time=("time", wanted, run["time"].attrs))
-    share = xr.Variable("time", position % 1)
+def _check_last_step(run: xr.Dataset) -> None:
+    """A solver may lay out all its steps at the start, and then stop before it has filled them."""
     for name, field in run.data_vars.items():
-        if "time" in field.dims:
-            before = field.variable.isel(time=np.floor(position).astype(int))
-            after = field.variable.isel(time=np.ceil(position).astype(int))
-            values = (before * (1 - share) + after * share).astype(np.result_type(field, "f4"))
-            chosen[name] = values.dims, values.data, field.attrs
-    return chosen
+        if "time" in field.dims and field.isel(time=-1).isnull().all():
+            raise ValueError(
+                f"its field {name} is all NaN at its last time, {run['time'].values[-1]}, as when "
+                "a step was never written. If that is as it should be, keep only other fields"
+            )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import warnings
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,13 @@ import xarray as xr
 
 #: Arrays that say how a mesh was split among processes, and nothing about the physics.
 BOOKKEEPING = re.compile(r"vtk[A-Z]\w*")
+#: VTK's flags in the array ``vtkGhostType``.
+DUPLICATE_CELL, HIDDEN_CELL, HIDDEN_NODE = 1, 32, 2
 
 
 def to_dataset(mesh: Any) -> xr.Dataset:
     """The point data and cell data of any VTK mesh."""
+    mesh = mask_hidden(mesh)
     if isinstance(mesh, pv.ImageData) and np.array_equal(mesh.direction_matrix, np.eye(3)):
         mesh = mesh.cast_to_rectilinear_grid()
     if isinstance(mesh, pv.RectilinearGrid):
@@ -28,17 +30,48 @@ def to_dataset(mesh: Any) -> xr.Dataset:
     run = xr.Dataset(coords=coords)
     arrays = {"node": mesh.point_data, "cell": mesh.cell_data}
     for (place, data), sizes in zip(arrays.items(), places, strict=True):
-        for label in data:
-            values = np.array(data[label])
-            if BOOKKEEPING.fullmatch(label) or values.dtype.kind not in "biuf":
-                continue
+        for label, values in fields_in(data).items():
             name, attrs = _name_and_units(label)
             while name in {*run.variables, *run.dims, "time", "component"}:
                 name += f"_{place}"
-            field = values.reshape(*sizes.values(), *values.shape[1:])
+            field = np.array(values).reshape(*sizes.values(), *values.shape[1:])
             components = _components(values.shape[1]) if values.ndim > 1 else {}
             run[name] = xr.DataArray(field, components, [*sizes, *components], attrs=attrs)
     return run
+
+
+def mask_hidden(mesh: Any) -> Any:
+    """The whole mesh, with NaN in the cells that it hides and at the nodes that only they use."""
+    hidden_nodes = flagged(mesh.point_data, mesh.n_points, HIDDEN_NODE)
+    hidden_cells = flagged(mesh.cell_data, mesh.n_cells, HIDDEN_CELL)
+    if not (hidden_nodes.any() or hidden_cells.any()):
+        return mesh
+    mesh = mesh.copy()
+    ghosts = flagged(mesh.cell_data, mesh.n_cells, DUPLICATE_CELL)
+    mesh.point_data.pop("vtkGhostType", None)
+    mesh.cell_data["vtkGhostType"] = ghosts.astype(np.uint8)
+    cells = mesh.cast_to_unstructured_grid()
+    nodes, starts = cells.cell_connectivity, offsets(cells)
+    hidden_cells |= np.logical_or.reduceat(hidden_nodes[nodes], starts[:-1])
+    unused = np.ones(mesh.n_points, bool)
+    unused[nodes[np.repeat(~hidden_cells, np.diff(starts))]] = False
+    for data, hidden in ((mesh.point_data, unused), (mesh.cell_data, hidden_cells)):
+        for label, values in fields_in(data).items():
+            masked = values.astype(np.result_type(values, np.float32))
+            masked[hidden] = np.nan
+            data[label] = masked
+    return mesh
+
+
+def flagged(data: Any, count: int, flag: int) -> np.ndarray:
+    """Which of the nodes or cells carry one of VTK's flags."""
+    return np.asarray(data.get("vtkGhostType", np.zeros(count)), np.uint8) & flag != 0
+
+
+def fields_in(data: Any) -> dict[str, np.ndarray]:
+    """The arrays of point data or cell data that hold results."""
+    arrays = {label: np.asarray(data[label]) for label in data if not BOOKKEEPING.fullmatch(label)}
+    return {label: values for label, values in arrays.items() if values.dtype.kind in "biuf"}
 
 
 def _map_axes(mesh: Any) -> dict[str, np.ndarray] | None:
@@ -99,41 +132,3 @@ def unstructured_grid(points: Any, connectivity: Any, starts: Any, cell_types: A
         raise ValueError("general polyhedra are not supported")
     cells = np.insert(np.asarray(connectivity, np.int64), starts[:-1], np.diff(starts))
     return pv.UnstructuredGrid(cells, np.asarray(cell_types, np.uint8), np.asarray(points))
-
-
-def join_pieces(mesh: Any) -> Any:
-    """One mesh from the pieces that several processes wrote.
-
-    Ghost cells go, and nodes at the same place become one. Nodes and cells are then sorted by
-    position, so the result does not depend on how many processes there were.
-    """
-    if "vtkGhostType" in mesh.cell_data:
-        owned = np.flatnonzero(mesh.cell_data["vtkGhostType"] & 1 == 0)
-        mesh = mesh.extract_cells(owned)
-    points, first, merged = np.unique(mesh.points, axis=0, return_index=True, return_inverse=True)
-    connectivity, old = merged[mesh.cell_connectivity], offsets(mesh)
-    centres = np.add.reduceat(points[connectivity], old[:-1], dtype=float) / np.diff(old)[:, None]
-    order = np.lexsort(centres.T[::-1])
-    counts = np.diff(old)[order]
-    starts = np.append(0, np.cumsum(counts))
-    entries = np.arange(starts[-1]) + np.repeat(old[order] - starts[:-1], counts)
-    whole = unstructured_grid(points, connectivity[entries], starts, mesh.celltypes[order])
-    for name in mesh.cell_data:
-        if not BOOKKEEPING.fullmatch(name):
-            whole.cell_data[name] = mesh.cell_data[name][order]
-    for name in mesh.point_data:
-        if not BOOKKEEPING.fullmatch(name):
-            whole.point_data[name] = _one_a_node(name, mesh.point_data[name], first, merged)
-    return whole
-
-
-def _one_a_node(name: str, values: np.ndarray, first: np.ndarray, merged: np.ndarray) -> np.ndarray:
-    """The value at each merged node; the mean, where the cells around it disagree."""
-    kept = np.array(values[first])
-    if values.dtype.kind != "f":
-        return kept
-    jumps, total = np.nan_to_num(values - kept[merged]), np.zeros(kept.shape)
-    if abs(jumps).max() > 1e-5 * abs(np.nan_to_num(values)).max():
-        warnings.warn(f"{name!r} jumps between cells: shared nodes get the mean.", stacklevel=2)
-    np.add.at(total, merged, jumps)
-    return (kept + (total.T / np.bincount(merged)).T).astype(values.dtype)

@@ -6,17 +6,24 @@ of larger ones. VTK's reader crashes on that form.
 
 from __future__ import annotations
 
+import math
+import re
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
-from xml.etree.ElementTree import Element, parse
+from typing import Any
 
 import h5py
 import numpy as np
 import xarray as xr
+from lxml import etree
 
 from . import Steps
 from .meshes import to_dataset, unstructured_grid
+from .parts import join_parts
+
+#: A node of the XML tree.
+Element = Any
 
 #: Each kind of cell: its code in a mixed topology, its code in VTK, and its number of nodes.
 CELLS = {
@@ -41,43 +48,112 @@ CELLS = {
 
 
 def xdmf(path: Path) -> Steps:
-    """A step that includes its mesh by reference has the mesh that was last given."""
-    root = parse(path).getroot()
-    mesh: dict[str, Element] = {}
+    """The grids that hold fields, by time. Grids outside a series, such as mesh tags, stay out."""
+    parser = etree.XMLParser(resolve_entities=False, remove_comments=True, huge_tree=True)
     grids: dict[float | None, list[Element]] = defaultdict(list)
-    meshes = {}
-    if any(grid.get("CollectionType") == "Spatial" for grid in root.iter("Grid")):
-        raise ValueError("spatial collections are not supported: write one grid, or VTK")
-    for grid in root.iter("Grid"):
-        mesh |= {part.tag: part for part in grid if part.tag in ("Geometry", "Topology")}
-        if grid.find("Attribute") is not None:
-            stamp = grid.find("Time[@Value]")
-            time = None if stamp is None else float(stamp.attrib["Value"])
-            grids[time].append(grid)
-            meshes[time] = dict(mesh)
-    if len(grids) > 1:  # Arrays that come with the mesh, outside the series.
+    for grid in etree.fromstring(path.read_bytes(), parser).iter("Grid"):
+        if any(part.tag == "Attribute" for part in _contents(grid)):
+            stamps = grid.xpath("ancestor-or-self::Grid/Time/@Value")
+            grids[float(stamps[-1]) if stamps else None].append(grid)
+    if len(grids) > 1:
         grids.pop(None, None)
-    return {time: partial(_load, path.parent, meshes[time], grids[time]) for time in grids}
+    return {time: partial(_load, path.parent, grids[time]) for time in grids}
 
 
-def _load(folder: Path, parts: dict[str, Element], grids: list[Element]) -> xr.Dataset:
-    if len(parts) < 2:
-        raise ValueError("it has no mesh")
-    cells = _cells(parts["Topology"], folder)
-    layout = parts["Geometry"].get("GeometryType") or parts["Geometry"].get("Type") or "XYZ"
+def _contents(grid: Element) -> list[Element]:
+    """A grid's children, with each include replaced by what it points to."""
+    contents = []
+    for child in grid.iterchildren("*"):
+        if etree.QName(child).localname != "include":
+            contents.append(_referred(child))
+            continue
+        pointer = re.fullmatch(r"(element|xpointer)\((.+)\)", child.get("xpointer", ""))
+        if child.get("href") or not pointer:
+            raise ValueError("it includes another file, which is not supported")
+        scheme, address = pointer.groups()
+        if scheme == "element":  # /1/2 is the second child of the first element.
+            address = re.sub(r"\d+", r"*[\g<0>]", address)
+        contents += _find(grid, address)
+    return contents
+
+
+def _referred(element: Element) -> Element:
+    """The element itself, or the one that its attribute ``Reference`` names."""
+    if (reference := element.get("Reference")) is None:
+        return element
+    return _find(element, (element.text or "").strip() if reference == "XML" else reference)[0]
+
+
+def _find(element: Element, address: str) -> list[Element]:
+    try:
+        found = element.xpath(address)
+    except etree.XPathError:
+        found = []
+    if not found:
+        raise ValueError(f"it refers to {address}, which it does not have")
+    return found
+
+
+def _load(folder: Path, grids: list[Element]) -> xr.Dataset:
+    meshes: dict[tuple[Element, Element], Any] = {}
+    for grid in grids:
+        contents = _contents(grid)
+        parts = {part.tag: part for part in contents}
+        if not {"Topology", "Geometry"} <= parts.keys():
+            raise ValueError(f"its grid {grid.get('Name')!r} has no mesh")
+        key = parts["Topology"], parts["Geometry"]
+        if key not in meshes:
+            meshes[key] = _mesh(*key, folder)
+        for attribute in contents:
+            if attribute.tag == "Attribute":
+                _add_field(meshes[key], attribute, folder)
+    return to_dataset(join_parts(list(meshes.values())))
+
+
+def _mesh(topology: Element, geometry: Element, folder: Path) -> Any:
+    cells = _cells(topology, folder)
+    layout = geometry.get("GeometryType") or geometry.get("Type") or "XYZ"
     if layout not in ("XY", "XYZ"):
         raise ValueError(f"the geometry type {layout} is not supported")
-    points = _array(parts["Geometry"], folder).reshape(-1, len(layout))
-    mesh = unstructured_grid(np.pad(points, [(0, 0), (0, 3 - len(layout))]), *cells)
-    places = {"Node": (mesh.point_data, mesh.n_points), "Cell": (mesh.cell_data, mesh.n_cells)}
-    for attribute in (attribute for grid in grids for attribute in grid.findall("Attribute")):
-        if place := places.get(attribute.get("Center", "Node")):
-            (data, count), name = place, attribute.get("Name", "values")
-            if name in data:
-                raise ValueError(f"it has two fields {name!r} at one time")
-            values = _array(attribute, folder).reshape(count, -1)
-            data[name] = values[:, 0] if values.shape[1] == 1 else values
-    return to_dataset(mesh)
+    points = _array(geometry, folder).reshape(-1, len(layout))
+    return unstructured_grid(np.pad(points, [(0, 0), (0, 3 - len(layout))]), *cells)
+
+
+def _add_field(mesh: Any, attribute: Element, folder: Path) -> None:
+    name, centre = attribute.get("Name", "values"), attribute.get("Center", "Node")
+    if attribute.get("ItemType") == "FiniteElementFunction":
+        centre, values = _finite_element_function(mesh, attribute, folder)
+    elif centre in ("Node", "Cell"):
+        count = mesh.n_points if centre == "Node" else mesh.n_cells
+        values = _array(attribute, folder).reshape(count, -1)
+    else:
+        return
+    data = mesh.point_data if centre == "Node" else mesh.cell_data
+    if name in data:
+        raise ValueError(f"it has two fields {name!r} at one time")
+    data[name] = values[:, 0] if values.shape[1] == 1 else values
+
+
+def _finite_element_function(mesh: Any, attribute: Element, folder: Path) -> tuple[str, np.ndarray]:
+    """What FEniCS's ``write_checkpoint`` saves: each cell's degrees of freedom, and their values.
+
+    A cell lists one component after another, and in each the values at its corners come first.
+    """
+    family, degree, cell = (attribute.get(f"Element{key}") for key in ("Family", "Degree", "Cell"))
+    corners = {"interval": 2, "triangle": 3, "tetrahedron": 4}.get(cell)
+    if not corners or not (family == "CG" or (family, degree) == ("DG", "0")):
+        raise ValueError(
+            f"{attribute.get('Name')!r} is {family}{degree} on a {cell}, but of checkpoints only "
+            "CG and DG0 on simplices are supported: save it with XDMFFile.write"
+        )
+    indices, vector = (_array(attribute, folder, position).ravel() for position in (0, 1))
+    per_component = math.comb(int(degree) + corners - 1, corners - 1)
+    by_cell = vector[indices.astype(np.int64)].reshape(mesh.n_cells, -1, per_component)
+    if family == "DG":
+        return "Cell", by_cell[:, :, 0]
+    values = np.full((mesh.n_points, by_cell.shape[1]), np.nan)
+    values[mesh.cell_connectivity.reshape(-1, corners)] = by_cell[:, :, :corners].swapaxes(1, 2)
+    return "Node", values
 
 
 def _cells(topology: Element, folder: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -106,9 +182,10 @@ def _cells(topology: Element, folder: Path) -> tuple[np.ndarray, np.ndarray, np.
     return np.array(connectivity), np.array(ends), np.array(types)
 
 
-def _array(owner: Element, folder: Path) -> np.ndarray:
-    item = owner.find("DataItem")
-    if item is None or item.get("ItemType", "Uniform") != "Uniform" or item.get("Reference"):
+def _array(owner: Element, folder: Path, position: int = 0) -> np.ndarray:
+    items = owner.findall("DataItem")
+    item = _referred(items[position]) if position < len(items) else None
+    if item is None or item.get("ItemType", "Uniform") != "Uniform":
         raise ValueError(f"its {owner.tag} is not a plain data item")
     text, form = (item.text or "").strip(), item.get("Format", "XML")
     if form == "XML":
@@ -122,6 +199,8 @@ def _array(owner: Element, folder: Path) -> np.ndarray:
         if array not in file:
             raise ValueError(f"{name} has no array {array}")
         values = file[array][tuple(slice(a, a + step * n, step) for a, step, n in ranges)]
+    if not values.size:
+        raise ValueError(f"a step of {array} was never written to {name}")
     return values.astype(values.dtype.newbyteorder("="), copy=False)
 
 

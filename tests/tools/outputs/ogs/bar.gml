@@ -1,0 +1,1 @@
+<?xml version="1.0"?><OpenGeoSysGLI><name>g</name><points><point id="0" x="0" y="0" z="0"/><point id="1" x="0" y="1" z="0"/><point id="2" x="3" y="0" z="0"/><point id="3" x="3" y="1" z="0"/></points><polylines><polyline id="0" name="left"><pnt>0</pnt><pnt>1</pnt></polyline><polyline id="1" name="right"><pnt>2</pnt><pnt>3</pnt></polyline></polylines></OpenGeoSysGLI>
