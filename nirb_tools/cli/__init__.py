@@ -18,6 +18,14 @@ class Steps(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            _refuse_repeats(command, rest)
+        return name, command, rest
+
     def invoke(self, ctx: click.Context) -> Any:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
@@ -29,6 +37,19 @@ class Steps(click.Group):
                 cause = " ".join(str(error).split()) or type(error).__name__
                 cause = cause.replace("extrapolate=True", "--extrapolate")
                 raise click.ClickException(cause) from error
+
+
+def _refuse_repeats(command: click.Command, args: list[str]) -> None:
+    """Of an option that takes one value and is given twice, Click would keep the last."""
+    parser = command.make_parser(click.Context(command, resilient_parsing=True))
+    *_, given = parser.parse_args(list(args))
+    for option in given:
+        single = isinstance(option, click.Option) and not (option.multiple or option.is_flag)
+        if single and given.count(option) > 1:
+            raise ValueError(
+                f"{option.opts[-1]} is given more than once, but takes one value. Choose one, or "
+                "run the command once for each."
+            )
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

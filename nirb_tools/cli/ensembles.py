@@ -42,8 +42,11 @@ def sample(
     """
     from nirb_core.storage import written_whole
 
+    from ..files.tables.cells import WORKBOOKS
     from ..runner.manifest import load_manifest
 
+    if output.suffix.lower() in WORKBOOKS:
+        raise ValueError(f"The table is written as CSV: call it {output.with_suffix('.csv')}.")
     check_output(output, overwrite, [manifest])
     table = load_manifest(manifest).table(profile, training_runs, validation_runs)
     with written_whole(output) as draft:
@@ -102,6 +105,9 @@ def run(
 @click.argument("pattern")
 @options.output("The snapshot file to write.")
 @click.option("--manifest", help="Gives the parameters' names, ranges, scales and units.")
+@click.option(
+    "--parameter", "names", multiple=True, help="Take this column as one. May be repeated."
+)
 @click.option("--field", "fields", multiple=True, help="Keep only this field. May be repeated.")
 @click.option("--last", is_flag=True, help="Keep only each run's last output.")
 @click.option("--uneven-ends", is_flag=True, help="With --last: runs may end at different times.")
@@ -113,6 +119,7 @@ def collect(
     output: Path,
     overwrite: bool,
     manifest: str | None,
+    names: tuple[str, ...],
     fields: tuple[str, ...],
     last: bool,
     uneven_ends: bool,
@@ -122,7 +129,8 @@ def collect(
     """Gather runs that already exist into a snapshot file.
 
     TABLE has a column 'run' of names. PATTERN is the path of a run's output, with {run} in place
-    of its name. Without --manifest, every column of numbers is a parameter.
+    of its name. Without --manifest or --parameter, the parameters are the columns of numbers,
+    except for job numbers, run times and the like.
 
     Example: nirb collect runs.csv "runs/{run}/solution.pvd" -o snapshots.nc
     """
@@ -133,10 +141,14 @@ def collect(
         raise ValueError("Give --last or --time, not both.")
     if uneven_ends and not last:
         raise ValueError("--uneven-ends goes with --last.")
+    if manifest and names:
+        raise ValueError("Give --manifest or --parameter, not both.")
     parameters = load_manifest(manifest).parameters if manifest else ()
-    design = _rows(table, parameters)
+    design = _rows(table, parameters, names)
     if design.index.dtype.kind == "i":
         raise ValueError(f"{table} needs a column 'run' that names each run.")
+    if not manifest:
+        click.echo(f"Parameters: {', '.join(design.columns.drop('set', errors='ignore'))}")
     paths, missing = locate(design.index, pattern)
     check_output(output, overwrite, [table, manifest, *paths.values()])
     if missing and not (skip_failed and paths):
@@ -189,14 +201,15 @@ def example(folder: Path) -> None:
     click.echo(f"Wrote {', '.join(str(folder / name) for name in names)}.")
 
 
-def _rows(table: Path, parameters: Sequence[Parameter]) -> pd.DataFrame:
+def _rows(table: Path, parameters: Sequence[Parameter], names: Sequence[str] = ()) -> pd.DataFrame:
     """A table of runs, with a warning for values that the manifest's ranges do not hold."""
     from nirb_core.query import Box
 
     from ..files.tables import read_table
     from ..runner.manifest import check_parameter_name
 
-    design = read_table(table, {p.name: p.units for p in parameters} or None)
+    units = {p.name: p.units for p in parameters} | dict.fromkeys(names, "")
+    design = read_table(table, units or None)
     for name in design.columns.drop("set", errors="ignore"):
         check_parameter_name(name)
     for p in parameters:

@@ -179,31 +179,30 @@ def predict(
 
     Example: nirb predict model.nc cases.csv -o cases.nc
     """
-    from tqdm import tqdm
+    import xarray as xr
 
     import nirb_core as nirb
 
-    from ..files.snapshot_files import write_snapshots
-    from ..files.snapshots import stack
-    from .predictions import predictions, read_cases
+    from ..files.snapshot_files import write_blocks
+    from .predictions import counted, predictions, read_cases
 
     if output.suffix not in (".nc", ".vtu", ".vtr", ".pvd"):
         raise ValueError(f"{output} must end in .nc, .vtu, .vtr or .pvd.")
     check_output(output, overwrite, [model_file, table])
     model = nirb.load(model_file)
     cases = read_cases(table, model)
-    runs = predictions(model, cases, times, uncertainty, extrapolate)
-    with tqdm(runs, "Predicting", len(cases), unit="row", leave=False, delay=1) as counted:
-        if output.suffix == ".nc":
-            placed = (run.assign_coords(model.attachments.coords) for run in counted)
-            write_snapshots(output, placed, cases, model.inputs)
-        else:
-            from ..files.paraview import vtk_files, write_vtk
+    blocks = counted(predictions(model, cases, times, uncertainty, extrapolate), len(cases))
+    if output.suffix == ".nc":
+        placed = (block.assign_coords(model.attachments.coords) for block in blocks)
+        write_blocks(output, placed, cases, model.inputs)
+    else:
+        from ..files.paraview import vtk_files, write_vtk
 
-            fields = stack(counted, cases, model.inputs)
-            for path in vtk_files(output, fields, model.attachments):
-                check_output(path, overwrite)
-            write_vtk(output, fields, model.attachments)
+        fields = xr.concat(list(blocks), "sample", coords="minimal", compat="override")
+        fields = fields.assign_coords(sample=cases.index.tolist())
+        for path in vtk_files(output, fields, model.attachments):
+            check_output(path, overwrite)
+        write_vtk(output, fields, model.attachments)
     click.echo(f"Wrote {output}: {model.grid.name} for {len(cases)} row{'s' * (len(cases) > 1)}.")
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -30,8 +30,20 @@ def write_snapshots(
     """Write a run for each row of ``design``. ``left_out`` names runs that gave no result."""
     if design.empty:
         raise ValueError(f"No run is left to write to {path}.")
-    checked = agreeing(runs, design)
-    first = next(checked)
+    blocks = (run.expand_dims("sample") for run in agreeing(runs, design))
+    write_blocks(path, blocks, design, parameters, left_out)
+
+
+def write_blocks(
+    path: str | os.PathLike[str],
+    blocks: Iterator[xr.Dataset],
+    design: pd.DataFrame,
+    parameters: Sequence[nirb.Parameter],
+    left_out: Sequence[str] = (),
+) -> None:
+    """Write runs that are known to agree, and that come some at a time along ``sample``."""
+    blocks = chain([block := next(blocks)], blocks)
+    first = block.isel(sample=0)
     labels = sample_coordinates(design, parameters)
     frame = xr.Dataset(coords={**first.coords, **labels.coords}, attrs=first.attrs)
     frame.attrs["nirb_snapshot_format"] = FORMAT
@@ -42,9 +54,11 @@ def write_snapshots(
         try:
             with netCDF4.Dataset(draft, "a") as file:
                 _add_fields(file, first)
-                for row, run in enumerate(chain([first], checked)):
-                    for name, field in run.data_vars.items():
-                        file[str(name)][row] = field.values
+                row = 0
+                for block in blocks:
+                    for name, field in block.data_vars.items():
+                        file[str(name)][row : row + len(field)] = field.values
+                    row += block.sizes["sample"]
         except RuntimeError as error:  # How netCDF4 reports a full disk.
             raise OSError(f"Cannot write {path}: {error}.") from error
 

@@ -35,7 +35,8 @@ def stack(
 
 def sample_coordinates(design: pd.DataFrame, parameters: Sequence[nirb.Parameter]) -> xr.Dataset:
     """The runs' names and the table's columns, as a snapshot set with no fields yet."""
-    attrs = {p.name: p.attrs for p in parameters}
+    stated = {name: {"units": units} for name, units in design.attrs.get("units", {}).items()}
+    attrs = stated | {p.name: p.attrs for p in parameters}
     columns = {
         name: ("sample", column.to_numpy(str if name == "set" else float), attrs.get(name))
         for name, column in design.items()
