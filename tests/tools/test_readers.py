@@ -25,6 +25,7 @@ SOLVERS = {
     "modflow/plain/salt.ucn": ("concentration", {"time": 2, "layer": 2, "y": 3, "x": 4}),
     "modflow/rotated/flow.hds": ("head", {"time": 2, "layer": 2, "row": 3, "column": 4}),
     "modflow/vertices/flow.hds": ("head", {"time": 2, "layer": 2, "cell": 12}),
+    "modflow/unstructured/flow.hds": ("head", {"time": 2, "cell": 24}),
 }
 
 
@@ -66,7 +67,7 @@ def test_a_quadratic_vector_in_a_checkpoint_is_read_at_the_corners():
     np.testing.assert_allclose(run.v, np.stack([run.u, -run.u], axis=-1), atol=1e-12)
 
 
-@pytest.mark.parametrize("grid", ["plain", "rotated", "vertices"])
+@pytest.mark.parametrize("grid", ["plain", "rotated", "vertices", "unstructured"])
 def test_modflows_head_falls_linearly_between_the_fixed_ones(grid):
     head = read(OUTPUTS / "modflow" / grid / "flow.hds", times="last")["head"]
     east, north = head.x - 1000, head.y - 500

@@ -1,25 +1,33 @@
-"""Runs MODFLOW 6 on three kinds of grid. Water flows from a head of 10 m to one of 5.5 m.
+"""Runs MODFLOW 6 on four kinds of grid. Water flows from a head of 10 m to one of 5.5 m.
 
 The northern row is inactive. On the plain grid, the water brings salt.
 """
 
 import numpy as np
 from flopy import mf6
+from flopy.utils.gridutil import get_disu_kwargs
 
 X, Y = np.array([0, 10, 20, 40, 60.0]), np.array([15, 10, 5, 0.0])
 ACTIVE = np.ones((2, 3, 4), int) * np.array([0, 1, 1])[:, None]
 COMMON = {"nlay": 2, "top": 0, "botm": [-10, -30], "xorigin": 1000, "yorigin": 500}
 ROWS = {"nrow": 3, "ncol": 4, "delr": np.diff(X), "delc": 5, "idomain": ACTIVE, **COMMON}
+VERTICES = [(5 * i + j, x, y) for i, y in enumerate(Y) for j, x in enumerate(X)]
+CELLS = [
+    (4 * i + j, X[j : j + 2].mean(), Y[i] - 2.5, 4, *(5 * i + j + np.array([0, 1, 6, 5])))
+    for i, j in np.ndindex(3, 4)
+]
 
 
 def add_vertex_grid(model):
-    vertices = [(5 * i + j, x, y) for i, y in enumerate(Y) for j, x in enumerate(X)]
-    cells = [
-        (4 * i + j, X[j : j + 2].mean(), Y[i] - 2.5, 4, *(5 * i + j + np.array([0, 1, 6, 5])))
-        for i, j in np.ndindex(3, 4)
-    ]
     active = ACTIVE.reshape(2, 12)
-    mf6.ModflowGwfdisv(model, ncpl=12, vertices=vertices, cell2d=cells, idomain=active, **COMMON)
+    mf6.ModflowGwfdisv(model, ncpl=12, vertices=VERTICES, cell2d=CELLS, idomain=active, **COMMON)
+
+
+def add_unstructured_grid(model):
+    grid = get_disu_kwargs(2, 3, 4, np.diff(X), -np.diff(Y), 0, [-10, -30])
+    cells = [(number, *cell[1:]) for number, cell in enumerate(2 * CELLS)]
+    grid |= {"nvert": len(VERTICES), "vertices": VERTICES, "cell2d": cells}
+    mf6.ModflowGwfdisu(model, idomain=ACTIVE.ravel(), xorigin=1000, yorigin=500, **grid)
 
 
 def add_salt(simulation):
@@ -36,7 +44,7 @@ def add_salt(simulation):
     mf6.ModflowGwfgwt(simulation, exgmnamea="flow", exgmnameb="salt")
 
 
-for kind in ("plain", "rotated", "vertices"):
+for kind in ("plain", "rotated", "vertices", "unstructured"):
     simulation = mf6.MFSimulation(sim_ws=kind)
     mf6.ModflowTdis(simulation, time_units="days", perioddata=[(20, 2, 1)])
     mf6.ModflowIms(simulation, inner_dvclose=1e-10, outer_dvclose=1e-9)
@@ -47,6 +55,9 @@ for kind in ("plain", "rotated", "vertices"):
     if kind == "vertices":
         add_vertex_grid(flow)
         ends = [((k, 4 * i + j), *end) for (k, i, j), *end in ends]
+    elif kind == "unstructured":
+        add_unstructured_grid(flow)
+        ends = [((12 * k + 4 * i + j,), *end) for (k, i, j), *end in ends]
     else:
         mf6.ModflowGwfdis(flow, angrot=90 if kind == "rotated" else 0, **ROWS)
     mf6.ModflowGwfic(flow, strt=5)
