@@ -15,7 +15,7 @@ import nirb_core as nirb
 from ..files.tables import read_table
 
 #: A block has at most this many rows, and this many bytes in a field.
-BLOCK_ROWS = 8192
+BLOCK_ROWS = 25_000
 BLOCK_BYTES = 16_000_000
 
 
@@ -61,7 +61,8 @@ def predictions(
     # Whatever times are asked for, the model may work through all those that it has stored.
     asked = max(field.nbytes for field in answer(cases.iloc[:1]).values())
     stored = model.predict(cases.iloc[:1][list(model.parameters)], extrapolate).nbytes
-    size = min(BLOCK_ROWS, max(1, BLOCK_BYTES // max(asked, stored)))
+    compared = 8 * len(model.training_values)  # A regressor may compare a row with every run.
+    size = min(BLOCK_ROWS, max(1, BLOCK_BYTES // max(asked, stored, compared)))
     for start in range(0, len(cases), size):
         yield answer(cases.iloc[start : start + size])
 

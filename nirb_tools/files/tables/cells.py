@@ -63,12 +63,16 @@ def read_sheet(path: Path, names: list[str]) -> Sheet:
 
 def _text(path: Path) -> list[str]:
     content = path.read_bytes()
-    if max(content.count(b"\n"), content.count(b"\r")) > MAX_LINES:
-        raise ValueError(f"it is longer than the limit of {MAX_LINES:,} lines")
     text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1e3).best()
     if text is None or "\0" in str(text):
         raise ValueError("it is not a text file. From a spreadsheet, save it as CSV or .xlsx")
-    return io.StringIO(str(text).lstrip("\ufeff"), newline="").readlines()
+    return _not_too_many(io.StringIO(str(text).lstrip("\ufeff"), newline=""))
+
+
+def _not_too_many(lines: Iterator[str]) -> list[str]:
+    if len(first := list(islice(lines, MAX_LINES + 1))) > MAX_LINES:
+        raise ValueError(f"it is longer than the limit of {MAX_LINES:,} lines")
+    return first
 
 
 def _workbook(path: Path, names: list[str]) -> list[str]:
@@ -99,12 +103,10 @@ def _sheets(path: Path) -> dict[str, list[str]]:
             for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
                 if sheet.sheet_state == "visible":
                     sheet.reset_dimensions()  # Some programs state them wrongly.
-                    rows = islice(sheet.iter_rows(values_only=True), MAX_LINES + 1)
-                    sheets[sheet.title] = [_line(row) for row in rows]
+                    rows = sheet.iter_rows(values_only=True)
+                    sheets[sheet.title] = _not_too_many(map(_line, rows))
     except (zipfile.BadZipFile, KeyError, SyntaxError, OSError):
         raise ValueError("it is not an .xlsx workbook, or is damaged or has a password") from None
-    if any(len(lines) > MAX_LINES for lines in sheets.values()):
-        raise ValueError(f"it is longer than the limit of {MAX_LINES:,} lines")
     return sheets
 
 
