@@ -53,14 +53,14 @@ def read_plain_body(
     if not lines or sheet.separator not in (",", "\t"):
         return None
     of_numbers = {columns[name] for name in numeric}
-    kinds = [("", float if at in of_numbers else object) for at in range(len(sheet.header))]
+    kinds = [(str(at), float if at in of_numbers else object) for at in range(len(sheet.header))]
     try:
         rows = np.loadtxt(lines, kinds, None, sheet.separator, quotechar='"', ndmin=1)
     except ValueError:
         return None
     if len(rows) != len(lines):
         return None
-    cells = [rows[field] for field in rows.dtype.names]
+    cells = [rows[field] for field, _ in kinds]
     for at, column in enumerate(cells):
         if not (np.isfinite(column).all() if at in of_numbers else _is_plain_text(column.tolist())):
             return None

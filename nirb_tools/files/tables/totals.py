@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,11 @@ from .cells import Row
 #: What a row that adds up the others is called.
 TOTAL = re.compile(r"((grand |sub-?)?totals?|sum|summe|gesamt|somme|totale):?", re.IGNORECASE)
 #: Rows with these names may sum up the others too, but they are also good names for cases.
-STATISTICS = {"mean": np.mean, "average": np.mean, "median": np.median}
+STATISTICS: dict[str, Callable[..., np.ndarray]] = {
+    "mean": np.mean,
+    "average": np.mean,
+    "median": np.median,
+}
 
 
 def may_hold_a_total(column: Sequence[str]) -> bool:
