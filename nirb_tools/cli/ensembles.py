@@ -80,24 +80,23 @@ def run(
     Example: nirb run study.yml runs.csv -o snapshots.nc
     """
     from ..runner.cache import load_run
-    from ..runner.ensemble import complete, plan
+    from ..runner.ensemble import run_design
     from ..runner.manifest import load_manifest
 
     check_output(output, overwrite, [manifest, table])
     study = load_manifest(manifest)
     design = _rows(table, study.parameters) if table else study.table(profile)
-    jobs = plan(study, design, study.profile(profile).settings)
-    failures = complete(study, jobs, workers, scheduler)
+    settings = study.profile(profile).settings
+    finished, failures = run_design(study, design, settings, workers, scheduler, skip_failed)
     for failure in failures:
         click.echo(f"Failed: {failure}", err=True)
     if failures and not skip_failed:
         raise ValueError(
-            f"{len(failures)} of {len(jobs)} runs failed. Repeat the command to retry only those, "
-            "or add --skip-failed to go on without them."
+            f"{len(failures)} of {len(design)} runs failed. Repeat the command to retry only "
+            "those, or add --skip-failed to go on without them."
         )
     failed = [failure.run for failure in failures]
-    runs = (load_run(job.path) for name, job in jobs.items() if name not in failed)
-    _write(output, runs, design, study.parameters, failed)
+    _write(output, map(load_run, finished.values()), design, study.parameters, failed)
 
 
 @click.command()

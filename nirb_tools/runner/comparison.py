@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -29,6 +31,16 @@ def check_values(run: xr.Dataset) -> None:
             if len(gaps):
                 time = run["time"].values[gaps[0]]
                 raise ValueError(f"its field {name} is all NaN or infinite at time {time}")
+
+
+def layout_digest(run: xr.Dataset) -> str:
+    """The same for runs whose variables, units and coordinates are exactly the same."""
+    hashed = hashlib.sha256()
+    for name, variable in run.variables.items():
+        hashed.update(repr((name, dict(variable.sizes), variable.attrs.get("units"))).encode())
+        if name in run.coords:
+            hashed.update(pickle.dumps(variable.values))
+    return hashed.hexdigest()
 
 
 @dataclass(frozen=True)
@@ -92,6 +104,9 @@ class Comparison:
     def add_ending(self, name: str, ending: Ending | None) -> None:
         if ending:
             self._endings[name] = ending
+
+    def forget_ending(self, name: str) -> None:
+        del self._endings[name]
 
     def stopped_early(self) -> dict[str, str]:
         """The runs that ended sooner than the longest, each with that cause in words."""

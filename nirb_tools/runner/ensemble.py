@@ -4,36 +4,22 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import xarray as xr
-from tqdm import tqdm
 
 from ..files.snapshots import stack
 from .cache import load_run
-from .forward import ForwardModel
-from .manifest import Manifest, Study, load_manifest
-from .scheduling import execute, run_locally, run_on_cluster
-from .worker import Job
+from .forward import forward_model, job_for
+from .manifest import Manifest, Program, Study, load_manifest
+from .progress import Failure, Progress
+from .scheduling import run_here, run_locally, run_on_cluster
 
 #: Failures spelt out in one message.
 LISTED = 10
-
-
-@dataclass(frozen=True)
-class Failure:
-    """A run that gave no result."""
-
-    run: str
-    parameters: dict[str, Any]
-    cause: str
-    log: str
-
-    def __str__(self) -> str:
-        values = ", ".join(f"{name}={value!r}" for name, value in self.parameters.items())
-        return f"{self.run} ({values}): {self.cause}. Log: {self.log}"
 
 
 class RunsFailed(RuntimeError):
@@ -92,17 +78,16 @@ def simulate(
     training, validation = manifest.designs(profile, training_runs, validation_runs)
     design = pd.concat({"training": training, "validation": validation})
     design.index = pd.Index([f"{kind} run {number}" for kind, number in design.index])
-    jobs = plan(manifest, design, manifest.profile(profile).settings | dict(settings or {}))
-    failures = complete(manifest, jobs, workers, scheduler)
+    chosen = manifest.profile(profile).settings | dict(settings or {})
+    finished, failures = run_design(manifest, design, chosen, workers, scheduler, skip_failed)
     if failures and not skip_failed:
         raise RunsFailed(failures)
     if failures:
         warnings.warn(f"Going on although {RunsFailed(failures)}", stacklevel=2)
-    failed = {failure.run for failure in failures}
 
     def snapshots(kind: str, rows: pd.DataFrame) -> xr.Dataset:
-        rows = rows.loc[[number for number in rows.index if f"{kind} run {number}" not in failed]]
-        runs = (load_run(jobs[f"{kind} run {number}"].path) for number in rows.index)
+        rows = rows.loc[[number for number in rows.index if f"{kind} run {number}" in finished]]
+        runs = (load_run(finished[f"{kind} run {number}"]) for number in rows.index)
         return stack(runs, rows, manifest.parameters)
 
     return snapshots("training", training), snapshots("validation", validation)
@@ -115,52 +100,39 @@ def run_once(study: Study, /, *, profile: str | None = None, **keywords: Any) ->
     studies give their reference run.
     """
     manifest = load_manifest(study)
-    job = ForwardModel.of(manifest).job(manifest.profile(profile).settings | keywords)
-    if cause := execute(job):
-        raise RunsFailed([Failure(manifest.name, job.keywords, cause, str(job.log))])
-    return load_run(job.path)
+    job = job_for(forward_model(manifest), manifest.profile(profile).settings | keywords)
+    progress = Progress({manifest.name: job}, list(job.keywords), _uneven_ends(manifest))
+    finished, failures = progress.complete(run_here)
+    if failures:
+        raise RunsFailed(failures)
+    return load_run(finished[manifest.name])
 
 
-def plan(manifest: Manifest, design: pd.DataFrame, settings: Mapping[str, Any]) -> dict[str, Job]:
-    """A job for each row of a design, by the row's name."""
-    if both := set(settings) & set(manifest.ranges):
-        raise ValueError(f"{both.pop()!r} is a parameter of {manifest.name}, not a setting.")
-    model = ForwardModel.of(manifest)
-    rows = design[list(manifest.ranges)].to_dict("index")
-    return {str(name): model.job({**settings, **values}) for name, values in rows.items()}
+def run_design(
+    manifest: Manifest,
+    design: pd.DataFrame,
+    settings: Mapping[str, Any],
+    workers: int | None = None,
+    scheduler: str | None = None,
+    skip_failed: bool = False,
+) -> tuple[dict[str, Path], list[Failure]]:
+    """Make the runs of a design that are not cached yet.
 
-
-def complete(
-    manifest: Manifest, jobs: Mapping[str, Job], workers: int | None, scheduler: str | None
-) -> list[Failure]:
-    """Run the jobs that are not cached yet, and return the failures."""
+    Returns the file of each finished run by its row's name, in the design's order, and the
+    failures. A run is found by its values, so a design that has grown runs only its new rows.
+    """
     if workers is not None and workers < 1:
         raise ValueError(f"workers must be at least 1, not {workers}.")
-    missing = list({job.path: job for job in jobs.values() if not job.path.exists()}.values())
-    if not missing:
-        return []
-    causes: dict[str, str | None] = {}
-    cached = len(jobs) - len(missing)
-    with tqdm(desc=manifest.name, total=len(jobs), initial=cached, unit="run", leave=False) as bar:
+    if both := set(settings) & set(manifest.ranges):
+        raise ValueError(f"{both.pop()!r} is a parameter of {manifest.name}, not a setting.")
+    model = forward_model(manifest)
+    rows = design[list(manifest.ranges)].to_dict("index")
+    jobs = {str(name): job_for(model, {**settings, **values}) for name, values in rows.items()}
+    progress = Progress(jobs, list(manifest.ranges), _uneven_ends(manifest), skip_failed)
+    if scheduler:
+        return progress.complete(partial(run_on_cluster, address=scheduler), manifest.name)
+    return progress.complete(partial(run_locally, workers=workers), manifest.name)
 
-        def report(job: Job, cause: str | None) -> None:
-            causes[job.target] = cause
-            if cause:
-                bar.set_postfix(failed=sum(map(bool, causes.values())))
-            bar.update()
 
-        if scheduler:
-            run_on_cluster(missing, report, scheduler)
-        else:
-            run_locally(missing, report, workers)
-    unseen = f"its result is not in {missing[0].path.parent}, which all workers must share"
-    return [
-        Failure(
-            name,
-            {key: job.keywords[key] for key in manifest.ranges},
-            causes.get(job.target) or unseen,
-            str(job.log),
-        )
-        for name, job in jobs.items()
-        if not job.path.exists()
-    ]
+def _uneven_ends(manifest: Manifest) -> bool:
+    return isinstance(manifest.forward, Program) and manifest.forward.uneven_ends

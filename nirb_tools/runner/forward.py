@@ -1,4 +1,4 @@
-"""A manifest's forward model, made ready to run."""
+"""Make a manifest's forward model ready to run, and name its results by its code and inputs."""
 
 from __future__ import annotations
 
@@ -6,10 +6,10 @@ import importlib
 import json
 import os
 import re
-import shutil
 import sys
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -17,55 +17,64 @@ import numpy as np
 
 from nirb_core.cache import cache_folder
 
-from .cache import run_path
-from .fingerprint import digest, file_digest, find_module, input_files, source_files
+from .job import ForwardModel, FunctionCall, Job, ProgramCall
 from .manifest import Manifest, Program
-from .program import placeholders
-from .worker import Job
+from .program import locate_program, placeholders
+from .provenance.dependencies import Surroundings
+from .provenance.fingerprint import digest, file_digest, input_files
+from .provenance.imports import find_module, is_installed, is_python, source_files
+
+#: Part of every fingerprint. Raise it when runs that are cached already cannot be trusted.
+CACHE_VERSION = 2
 
 
-@dataclass(frozen=True)
-class ForwardModel:
-    """What to call, and a fingerprint of its code and input files as they are now."""
+def forward_model(manifest: Manifest) -> ForwardModel:
+    """The model, with all that is known to decide its runs before any is made.
 
-    label: str
-    fingerprint: str
-    call: dict[str, Any]
-    sources: dict[str, str]
+    What a run turns out to use besides is in its own record: see :mod:`.dependencies`.
+    """
+    importlib.invalidate_caches()
+    forward, folder = manifest.forward, manifest.folder
+    if forward is None:
+        raise ValueError(f"{manifest.name} has no key 'forward', so there is nothing to run.")
+    environment = {} if isinstance(forward, str) else forward.environment
+    surroundings = Surroundings(folder, environment.get("PATH"), tuple(manifest.ignore))
+    inputs = input_files(manifest.inputs, folder)
+    making: list[Any] = [CACHE_VERSION, manifest.version, _digests(inputs)]
+    call: FunctionCall | ProgramCall
+    if isinstance(forward, str):
+        call, files = _function(forward, folder)
+        label, reading = call.module, None
+        making += [forward, {name: code for name, code in _digests(files).items() if code}]
+    else:
+        call, files = _program(forward, manifest, surroundings)
+        label = re.sub(r"\W", "_", manifest.name)[:50]
+        making += [call.command, environment, call.templates, _digests(files)]
+        # How the output is read decides the cached fields, but not the program's own files.
+        reading = [call.output, call.fields, call.times]
+    return ForwardModel(
+        call,
+        surroundings,
+        environment,
+        sources={path: file_digest(path) for path in (*files.values(), *inputs.values())},
+        results=cache_folder() / "runs" / f"{label}-{digest([making, reading])[:16]}",
+        folders=cache_folder() / "folders" / f"{label}-{digest(making)[:16]}",
+        keep_folders=manifest.keep_folders,
+        scratch=cache_folder() / "scratch",
+    )
 
-    @classmethod
-    def of(cls, manifest: Manifest) -> ForwardModel:
-        importlib.invalidate_caches()
-        if manifest.forward is None:
-            raise ValueError(f"{manifest.name} has no key 'forward', so there is nothing to run.")
-        inputs = input_files(manifest.inputs, manifest.folder)
-        identity: dict[str, Any] = {"version": manifest.version, "inputs": _digests(inputs)}
-        if isinstance(manifest.forward, str):
-            label, call, files = _function(manifest.forward, manifest.folder)
-            code = {name: value for name, value in _digests(files).items() if value}
-            identity |= {"forward": manifest.forward, "code": code}
-        else:
-            label, call, files = _program(manifest.forward, manifest)
-            identity |= manifest.forward.model_dump(include={"command", "environment"})
-            identity |= {"templates": call["templates"], "files": _digests(files)}
-            # How the output is read decides the cached fields, but not the program's own files.
-            call["store"] = str(cache_folder() / "folders" / f"{label}-{digest(identity)[:16]}")
-            identity |= manifest.forward.model_dump(include={"output", "fields", "times"})
-        sources = {str(path): file_digest(path) for path in (*files.values(), *inputs.values())}
-        return cls(label, digest(identity), call, sources)
 
-    def job(self, keywords: Mapping[str, Any]) -> Job:
-        """One run. The model gets exactly the plain data that the cache key is made of."""
-        plain = json.loads(json.dumps(dict(keywords), default=_plain))
-        if "command" in self.call:
-            texts = [*self.call["command"], *self.call["templates"].values(), self.call["output"]]
-            if unknown := sorted(placeholders(texts) - {*plain, "manifest_folder"}):
-                raise ValueError(
-                    f"{{{{{unknown[0]}}}}} is none of the parameters and settings, which are "
-                    f"{', '.join(plain)}."
-                )
-        path = run_path(self.label, self.fingerprint, plain)
-        return Job(self.call, plain, self.sources, str(path))
+def job_for(model: ForwardModel, keywords: Mapping[str, Any]) -> Job:
+    """One run. The model gets exactly the plain data by which the run is found again."""
+    plain = json.loads(json.dumps(dict(keywords), default=_plain))
+    if isinstance(call := model.call, ProgramCall):
+        texts = [*call.command, *call.templates.values(), call.output]
+        if unknown := sorted(placeholders(texts) - {*plain, "manifest_folder"}):
+            raise ValueError(
+                f"{{{{{unknown[0]}}}}} is none of the parameters and settings, which are "
+                f"{', '.join(plain)}."
+            )
+    return Job(model, plain, digest(plain)[:32])
 
 
 def _digests(files: Mapping[str, Path]) -> dict[str, str]:
@@ -78,25 +87,22 @@ def _plain(value: Any) -> Any:
     raise ValueError(f"A keyword must be a number, text, or a list of those, not {value!r}.")
 
 
-def _function(forward: str, folder: Path) -> tuple[str, dict[str, Any], dict[str, Path]]:
+def _function(forward: str, folder: Path) -> tuple[FunctionCall, dict[str, Path]]:
     module, _, function = forward.partition(":")
     if not all(part.isidentifier() for part in (*module.split("."), function)):
         raise ValueError(f"The forward model {forward!r} should read 'module:function'.")
     path = find_module(module, folder)
     if path is None:
         raise ValueError(f"The module {module!r} is neither in {folder} nor installed.")
+    import_path = tuple(str(Path(entry).absolute()) for entry in sys.path)
     beside = path.is_relative_to(folder / module.partition(".")[0]) or path.parent == folder
-    call = {
-        "module": module,
-        "function": function,
-        "folder": str(folder) if beside else None,
-        "search_path": [str(Path(entry).absolute()) for entry in sys.path],
-    }
-    return module, call, source_files(module, path, folder)
+    return FunctionCall(module, function, beside, import_path), source_files(module, path, folder)
 
 
-def _program(program: Program, manifest: Manifest) -> tuple[str, dict[str, Any], dict[str, Path]]:
-    """A label, all that a worker needs to run the program, and the files that it depends on."""
+def _program(
+    program: Program, manifest: Manifest, surroundings: Surroundings
+) -> tuple[ProgramCall, dict[str, Path]]:
+    """All that a worker needs to run the program, and the files that it is known to depend on."""
     folder = manifest.folder
     for name in (*program.templates, *program.files, program.output):
         if not _stays_inside(name):
@@ -108,48 +114,55 @@ def _program(program: Program, manifest: Manifest) -> tuple[str, dict[str, Any],
     texts = [*program.command[1:], *templates.values()]
     if unused := [name for name in manifest.ranges if name not in placeholders(texts)]:
         raise ValueError(f"Neither the command nor a template has {{{{{unused[0]}}}}}.")
-    copied = _named_files(program, folder, templates) | input_files(program.files, folder)
+    if program.command[0] != "python":
+        locate_program(program.command[0], surroundings)
+    copied = _named_files(program, folder) | input_files(program.files, folder)
+    modules = _modules(program, list(copied.values()), folder)
+    for path in modules.values():
+        if path.is_relative_to(folder) and not is_installed(path):
+            copied[path.relative_to(folder).as_posix()] = path
     copied = {
         name: path
         for name, path in copied.items()  # The output of a trial must not pass for a run's.
         if name not in templates and not path.match(program.output)
     }
-    executable = _executable(program.command[0], folder)
-    in_place = re.findall(r"\{\{\s*manifest_folder\s*\}\}/([\w./-]+)", "\n".join(texts))
-    in_place += [program.command[0]] if Path(program.command[0]).name != program.command[0] else []
-    used = {name: folder / name for name in in_place if (folder / name).is_file()}
-    call = program.model_dump() | {
-        "command": [executable, *program.command[1:]],
-        "folder": str(folder),
-        "templates": templates,
-        "files": list(copied),
-    }
-    return re.sub(r"\W", "_", manifest.name)[:50], call, copied | used
+    call = ProgramCall(
+        tuple(program.command),
+        templates,
+        tuple(sorted(copied)),
+        program.time_limit,
+        program.output,
+        program.fields,
+        program.times,
+    )
+    return call, copied | {f"import {module}": path for module, path in modules.items()}
 
 
 def _stays_inside(name: str) -> bool:
     return not Path(name).anchor and ".." not in Path(name).parts
 
 
-def _named_files(program: Program, folder: Path, templates: Mapping[str, str]) -> dict[str, Path]:
-    """The files beside the manifest that the command names, and the modules that they import."""
+def _named_files(program: Program, folder: Path) -> dict[str, Path]:
+    """The files beside the manifest that the command names."""
     words = [word.rpartition("=")[2] for word in program.command[1:]]
     paths = [folder / word for word in words if _stays_inside(word)]
-    paths = [path for path in paths if os.path.isfile(path)]
-    for script in [path for path in paths if path.suffix == ".py"]:
-        if script.relative_to(folder).as_posix() not in templates:
-            modules = source_files(script.stem, script, script.parent).values()
-            paths += [path for path in modules if path.is_relative_to(folder)]
-    return {path.relative_to(folder).as_posix(): path for path in paths}
+    return {path.relative_to(folder).as_posix(): path for path in paths if os.path.isfile(path)}
 
 
-def _executable(name: str, folder: Path) -> str:
-    """A bare name is looked up on the PATH, except ``python``, which is the worker's own."""
-    if name == "python":
-        return name
-    bare = Path(name).name == name
-    found = shutil.which(name if bare else folder / Path(name).expanduser())
-    if found is None:
-        where = f"on the PATH. For one beside the manifest, write ./{name}"
-        raise ValueError(f"There is no program {name!r} {where if bare else 'that can be run'}.")
-    return str(Path(found).absolute())
+def _modules(program: Program, scripts: Iterable[Path], folder: Path) -> dict[str, Path]:
+    """The code behind ``python -m``, and all that the scripts import, by module name."""
+    extra = program.environment.get("PYTHONPATH", "").split(os.pathsep)
+    roots = [folder / root for root in extra if root]
+    found: dict[str, Path] = {}
+    for option, module in pairwise(program.command):
+        if option == "-m" and all(part.isidentifier() for part in module.split(".")):
+            for root in (*roots, folder):
+                if path := find_module(module, root):
+                    found |= source_files(module, path, root)
+    for script in filter(is_python, scripts):
+        for root in (*roots, script.parent):
+            with suppress(ValueError):  # A template, or a script for another Python than ours.
+                name = script.relative_to(folder).as_posix()
+                imported = source_files("__main__", script, root)
+                found |= {f"{name} {module}": path for module, path in imported.items()}
+    return found

@@ -77,6 +77,15 @@ class Program(Section):
     output: str
     fields: list[str] | None = None
     times: Literal["last"] | list[Number] | None = None
+    uneven_ends: bool = False
+
+    @pydantic.model_validator(mode="after")
+    def _consistent(self) -> Program:
+        if self.uneven_ends and self.times != "last":
+            raise ValueError("'uneven_ends' goes with 'times: last'")
+        if not re.fullmatch(r"[1-9]\d*(,\d+)*", self.environment.get("OMP_NUM_THREADS", "1")):
+            raise ValueError("OMP_NUM_THREADS must be a whole number, 1 or more")
+        return self
 
     @pydantic.field_validator("templates", "files", "fields", mode="before")
     @classmethod
@@ -121,9 +130,16 @@ class Manifest(Profile):
     ranges: dict[str, Range] = Field(alias="parameters", min_length=1, max_length=MAX_PARAMETERS)
     seeds: Seeds = Seeds()
     inputs: list[str] = []
+    ignore: list[str] = []
+    keep_folders: bool = True
     profiles: dict[str, Profile] = {}
     networks: dict[str, Network] = {}
     _folder: Path = pydantic.PrivateAttr(default_factory=Path.cwd)
+
+    @pydantic.field_validator("inputs", "ignore", mode="before")
+    @classmethod
+    def _one_or_many(cls, names: Any) -> Any:
+        return [names] if isinstance(names, str) else names
 
     @pydantic.model_validator(mode="after")
     def _consistent(self) -> Manifest:

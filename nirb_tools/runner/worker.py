@@ -1,97 +1,85 @@
 """The process in which a forward model runs.
 
-It reads one job a line from standard input, caches the run, and answers with one line. A solver
-that crashes therefore takes nothing else with it, and one that was edited is imported afresh.
+It takes pickled jobs of one model from standard input, caches each run, and answers on standard
+output. A solver that crashes takes nothing else with it, and an edited one is imported afresh.
 """
 
 from __future__ import annotations
 
-import importlib
-import json
 import os
+import pickle
+import shutil
 import sys
 import traceback
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-import xarray as xr
-
-from .cache import store_run
-from .fingerprint import file_digest
-from .processes import cpu_seconds
-from .program import call_program
-
-
-@dataclass(frozen=True)
-class Job:
-    """One run, as plain data that can be sent to another process or machine."""
-
-    call: dict[str, Any]
-    keywords: dict[str, Any]
-    #: The digests, by path, that the cache key was made from.
-    sources: dict[str, str]
-    target: str
-
-    @property
-    def path(self) -> Path:
-        return Path(self.target)
-
-    @property
-    def log(self) -> Path:
-        return self.path.with_suffix(".log")
+from .cache import Record, store_run
+from .comparison import layout_digest
+from .function import FunctionRunner
+from .job import Failed, ForwardModel, FunctionCall, Job, Result
+from .program import run_program
+from .provenance.fingerprint import digest, file_digest
 
 
-def perform(job: Job) -> None:
-    """Run the forward model and cache what it returns."""
+def perform(job: Job, run: Callable[[Job], Result]) -> Record:
+    """Run the forward model and cache what it gives."""
     _check_unchanged(job)
-    if "command" in job.call:
-        run, seconds = call_program(job.keywords, job.call)
-    else:
-        run, seconds = _call_function(job.keywords, **job.call)
+    made = run(job)
     _check_unchanged(job)
-    store_run(run, job.path, job.keywords, seconds)
+    # Runs that differ only in what they read lie side by side.
+    path = job.model.results / f"{job.key}-{digest(made.dependencies)[:16]}.json"
+    kept = made.folder if job.model.keep_folders else None
+    output = str(kept or path.with_suffix(".nc"))
+    layout = layout_digest(made.fields)
+    record = Record(
+        path, job.keywords, made.dependencies, made.seconds, output, layout, made.ending
+    )
+    store_run(made.fields, record)
+    if made.folder and not kept:
+        shutil.rmtree(made.folder, ignore_errors=True)
+    return record
 
 
-def _call_function(
-    keywords: dict[str, Any], module: str, function: str, folder: str | None, search_path: list[str]
-) -> tuple[xr.Dataset, float]:
-    sys.path[:] = dict.fromkeys(filter(None, [folder, *search_path, *sys.path]))
-    if folder:
-        os.chdir(folder)
-    forward = getattr(importlib.import_module(module), function)
-    xr.Dataset({"x": [0.0], "y": 0.0})  # The first Dataset imports much; that is not solver time.
-    start = cpu_seconds()
-    run = forward(**keywords)
-    seconds = cpu_seconds() - start
-    if not isinstance(run, xr.Dataset):
-        raise TypeError(f"{function} must return an xarray.Dataset, not {type(run).__name__}")
-    return run, seconds
+def _prepared(model: ForwardModel, scratch: Path) -> Callable[[Job], Result]:
+    if isinstance(model.call, FunctionCall):
+        return FunctionRunner(model, model.call, scratch).run
+    return partial(run_program, call=model.call)
 
 
 def _check_unchanged(job: Job) -> None:
-    for path, expected in job.sources.items():
-        if file_digest(Path(path)) != expected:
+    for path, expected in job.model.sources.items():
+        if file_digest(path) != expected:
             raise RuntimeError(f"{path} was changed while the ensemble was running")
 
 
-def serve() -> None:
+def serve(scratch: Path) -> None:
     """Work until standard input closes. Whatever a solver prints goes to its run's log."""
-    requests, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w", buffering=1)
-    with open(os.devnull) as nothing:
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    with open(os.devnull, "r+") as nothing:
         os.dup2(nothing.fileno(), 0)
-    for line in requests:
-        job, cause = Job(**json.loads(line)), None
+    if sys.platform != "win32":
+        # If a function's forked helpers held the pipe open, our death would go unnoticed.
+        os.register_at_fork(after_in_child=lambda: os.dup2(0, answers.fileno(), inheritable=False))
+    run = None
+    while requests.peek():
+        job = pickle.load(requests)
+        answer: Record | Failed
         try:
             with job.log.open("w") as log:
                 os.dup2(log.fileno(), 1)
                 os.dup2(log.fileno(), 2)
-            perform(job)
+            run = run or _prepared(job.model, scratch)
+            answer = perform(job, run)
         except Exception as error:
-            traceback.print_exc()
-            cause = " ".join(f"{type(error).__name__}: {error}".split())
-        print(json.dumps(cause), file=answers)
+            with suppress(OSError):  # The disk may be full.
+                traceback.print_exc()
+            answer = Failed.of(error)
+        pickle.dump(answer, answers)
+        answers.flush()
 
 
 if __name__ == "__main__":
-    serve()
+    serve(Path(sys.argv[1]))

@@ -6,27 +6,32 @@ from click.testing import CliRunner
 
 from nirb_tools.cli import main
 
-#: It logs each call. Files beside it make it fail, crash or wait.
+#: It logs each call. Files in the test's folder make it fail, crash or wait.
 SOLVER = """
 import os
-import time
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
+TEST = Path(os.environ["TEST_FOLDER"])
+
 
 def solve(a, b, cells=5):
-    with open("calls", "a") as log:
+    with open(TEST / "calls", "a") as log:
         print(os.getpid(), os.environ["OMP_NUM_THREADS"], file=log)
-    if a > 1.8 and Path("raise").exists():
+    if a > 1.8 and (TEST / "raise").exists():
         raise ArithmeticError("no convergence")
-    if a > 1.8 and Path("crash").exists():
+    if a > 1.8 and (TEST / "crash").exists():
         os._exit(3)
-    if a > 1.8 and Path("wait").exists():
-        Path("waiting").write_text(str(os.getpid()))
-    while a > 1.8 and Path("wait").exists():
-        time.sleep(0.05)
+    if a > 1.8 and (TEST / "nan").exists():
+        a = np.nan
+    if a > 1.8 and (TEST / "wait").exists():
+        solver = subprocess.Popen([sys.executable, "-S", "-c", "import time; time.sleep(600)"])
+        (TEST / "waiting").write_text(f"{os.getpid()} {solver.pid}")
+        solver.wait()
     x = np.linspace(0, 1, cells)
     return xr.Dataset({"u": ("x", a * x + np.log10(b), {"units": "m"})}, {"x": x})
 """
@@ -44,6 +49,7 @@ validation_runs: 0
 def study(tmp_path, monkeypatch):
     """A manifest in the current folder. One of its five runs has a > 1.8."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TEST_FOLDER", str(tmp_path))
     (tmp_path / "solver.py").write_text(SOLVER)
     (tmp_path / "study.yml").write_text(MANIFEST)
     return tmp_path / "study.yml"

@@ -71,6 +71,16 @@ def test_a_program_gets_its_values_whole_and_with_no_shell(command, external, tm
     assert len(list(cache_folder().rglob("arguments.json"))) == 2
 
 
+def test_a_programs_thread_count_holds_for_every_library(command, external, tmp_path):
+    names = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"]
+    report = f"import os\nnp.save('u.npy', [int(os.environ[name]) for name in {names}])"
+    (tmp_path / "program.py").write_text(PROGRAM + report)
+    threads = "environment: {OMP_NUM_THREADS: 3, MKL_NUM_THREADS: 2}"
+    external.write_text(EXTERNAL.replace("time_limit: 60", threads))
+    command("run study.yml -o u.nc")
+    assert xr.load_dataset(tmp_path / "u.nc")["values"][0].values.tolist() == [3, 3, 2]
+
+
 def test_a_program_is_stopped_at_its_time_limit(command, external, tmp_path):
     external.write_text(
         EXTERNAL.replace("pause: 0", "pause: 600").replace("limit: 60", "limit: 0.2")

@@ -1,7 +1,7 @@
 import pytest
 
 from nirb_tools import load_manifest, network_settings
-from nirb_tools.runner.forward import ForwardModel
+from nirb_tools.runner.forward import forward_model
 from nirb_tools.runner.manifest import built_in_studies
 
 BOMB = "a: &a [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]\n" + "".join(
@@ -13,7 +13,9 @@ BOMB = "a: &a [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]\n" + "".join(
 @pytest.mark.parametrize("name", built_in_studies())
 def test_the_books_studies_take_the_path_of_any_other_simulator(name):
     manifest = load_manifest(name)
-    assert ForwardModel.of(manifest).call["module"].startswith("nirb_cases.")
+    model = forward_model(manifest)
+    assert model.call.module.startswith("nirb_cases.")
+    assert all("nirb_cases" in path.parts for path in model.sources if path.suffix == ".py")
     assert manifest.profile("quick").training_runs < manifest.profile("full").training_runs
     for field, network in manifest.networks.items():
         assert f"--field {field}" in network.command and network_settings(name, field)["layers"]
@@ -32,6 +34,8 @@ def test_a_bare_exponent_is_a_number(study):
         ("[1, 2]", "[one, 2]", "parameters.a.range"),
         ("  a:", "  b:", "'b' is given twice"),
         ("  a:", "  time:", "'time' cannot name a parameter"),
+        ("solver:solve", "{command: x, output: y, uneven_ends: true}", "goes with 'times: last'"),
+        ("solver:solve", "{command: x, output: y, environment: {OMP_NUM_THREADS: all}}", "whole"),
         ("runs: 5", "runs: 5000000", "training_runs"),
         ("solver:solve", "[" * 30 + "]" * 30, "past the limit"),
         ("forward", BOMB + "forward", "past the limit"),

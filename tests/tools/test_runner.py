@@ -1,3 +1,5 @@
+import decimal
+import errno
 import os
 import subprocess
 import sys
@@ -11,8 +13,9 @@ import pytest
 import xarray as xr
 
 from nirb_core.cache import cache_folder
-from nirb_tools import RunsFailed, simulate
-from nirb_tools.runner.cache import store_run
+from nirb_tools import RunsFailed, load_manifest, simulate
+from nirb_tools.runner.cache import Record, store_run
+from nirb_tools.runner.processes import is_alive
 
 
 def calls():
@@ -49,7 +52,9 @@ def test_runs_are_labelled_single_threaded_and_cached_until_their_code_changes(s
     assert simulate(study, settings={"cells": 3}, workers=1)[0].sizes["x"] == 3
 
 
-@pytest.mark.parametrize("fault, cause", [("raise", "no convergence"), ("crash", "status 3")])
+@pytest.mark.parametrize(
+    "fault, cause", [("raise", "no convergence"), ("crash", "status 3"), ("nan", "u is all NaN")]
+)
 def test_a_failed_run_is_reported_costs_no_other_and_is_retried(study, fault, cause):
     Path(fault).touch()
     with pytest.raises(RunsFailed, match=rf"a=1\.[89].*{cause}"):
@@ -61,19 +66,42 @@ def test_a_failed_run_is_reported_costs_no_other_and_is_retried(study, fault, ca
     assert len(calls()) == 7
 
 
-def test_a_killed_runner_loses_no_finished_run(study):
+def waiting():
+    """The worker of the run that waits, and the solver that it started."""
+    until(lambda: Path("waiting").exists() and Path("waiting").read_text())
+    processes = [psutil.Process(int(pid)) for pid in Path("waiting").read_text().split()]
+    Path("waiting").unlink()
+    return processes
+
+
+def start_runner(*options):
+    line = [sys.executable, "-m", "nirb_tools", "run", "study.yml", "-o", "u.nc", *options]
+    return subprocess.Popen(line)
+
+
+def test_a_killed_runner_leaves_no_process_and_loses_no_finished_run(study):
     Path("wait").touch()
-    runner = subprocess.Popen(
-        [sys.executable, "-m", "nirb_tools", "run", "study.yml", "-o", "u.nc", "--workers", "2"]
-    )
-    until(lambda: len(finished()) == 4 and Path("waiting").exists())
-    for process in [psutil.Process(runner.pid), *psutil.Process(runner.pid).children(True)]:
-        process.kill()
+    runner = start_runner("--workers", "2")
+    until(lambda: len(list(cache_folder().glob("runs/*/*.json"))) == 4)
+    assert all(map(is_alive, waiting()))
+    family = psutil.Process(runner.pid).children(recursive=True)
+    runner.kill()
     runner.wait()
+    until(lambda: not any(map(is_alive, family)))
     Path("wait").unlink()
-    assert not Path("u.nc").exists()
+    assert not Path("u.nc").exists() and not list(cache_folder().glob("scratch/*"))
     assert_right(simulate(study)[0])
     assert len(calls()) == 6
+
+
+def test_a_solver_does_not_outlive_its_worker(study):
+    Path("wait").touch()
+    with ThreadPoolExecutor(1) as pool:
+        result = pool.submit(simulate, study, workers=1)
+        worker, solver = waiting()
+        worker.kill()
+        assert isinstance(result.exception(120), RunsFailed)
+    assert not is_alive(solver)
 
 
 def test_two_runners_share_one_cache(study):
@@ -87,12 +115,53 @@ def test_two_runners_share_one_cache(study):
 def test_a_failing_write_leaves_nothing_that_counts_as_finished(tmp_path, monkeypatch):
     def full_disk(self, path, **_):
         Path(path).write_text("half a file")
-        raise OSError("No space left on device")
+        raise RuntimeError("NetCDF: HDF error")
 
     monkeypatch.setattr(xr.Dataset, "to_netcdf", full_disk)
-    with pytest.raises(OSError, match="No space"):
-        store_run(xr.Dataset({"u": 1.0}), tmp_path / "run.nc", {}, 0.0)
+    with pytest.raises(OSError, match="could not be written") as caught:
+        store_run(xr.Dataset({"u": 1.0}), Record(tmp_path / "run.json", {}, {}, 0.0))
+    assert caught.value.errno == errno.ENOSPC
     assert not list(tmp_path.iterdir())
+
+
+def test_a_full_disk_stops_the_ensemble_at_once(study):
+    solver = Path("solver.py")
+    full = "raise OSError(28, 'No space left on device')\n    x = np"
+    solver.write_text(solver.read_text().replace("x = np", full))
+    with pytest.raises(OSError, match=f"Cannot write to the cache, {cache_folder()}.*No space"):
+        simulate(study, workers=1)
+    assert len(calls()) == 1
+
+
+def test_a_cache_that_cannot_be_written_stops_it_before_any_run(study, monkeypatch):
+    monkeypatch.setenv("NIRB_CACHE", str(study / "cache"))  # Permissions would not stop root.
+    with pytest.raises(OSError, match="Cannot write to the cache, .*study.yml"):
+        simulate(study)
+    assert not Path("calls").exists()
+
+
+def test_a_mismatch_shows_at_the_second_run_and_again_on_resuming(study):
+    solver = Path("solver.py")
+    solver.write_text(solver.read_text().replace("0, 1, cells", "0, a, cells"))
+    for _ in range(2):
+        with pytest.raises(ValueError, match=r"run 1 .* mesh differs.* are \S+nc and \S+nc"):
+            simulate(study, workers=1)
+        assert len(calls()) == 2
+
+
+def test_a_table_with_fifteen_digits_finds_its_runs(study, command):
+    command("run study.yml -o u.nc --workers 1")
+    table = load_manifest(study).table()
+    for rounding in (decimal.ROUND_HALF_UP, decimal.ROUND_DOWN):
+        shortened = decimal.Context(15, rounding).create_decimal
+        table.to_csv("runs.csv", float_format=lambda x, f=shortened: str(f(repr(float(x)))))
+        command("run study.yml runs.csv -o again.nc --overwrite")
+        assert (xr.load_dataset("again.nc").a.values != table.a.values).any()
+        assert len(calls()) == 5
+    table.iloc[0, table.columns.get_loc("a")] *= 1 + 1e-13
+    table.to_csv("runs.csv")
+    command("run study.yml runs.csv -o again.nc --overwrite")
+    assert len(calls()) == 6
 
 
 def test_a_shared_cache_is_read_and_never_written(study, monkeypatch, tmp_path):
@@ -105,7 +174,7 @@ def test_a_shared_cache_is_read_and_never_written(study, monkeypatch, tmp_path):
     assert set(shared.rglob("*")) == before
 
 
-def test_a_cluster_survives_the_loss_of_a_worker(study):
+def test_a_cluster_stops_the_solvers_of_a_lost_runner_and_survives_a_lost_worker(study):
     from distributed import LocalCluster
 
     Path("wait").touch()
@@ -116,13 +185,18 @@ def test_a_cluster_survives_the_loss_of_a_worker(study):
         LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster,
         ThreadPoolExecutor(1) as pool,
     ):
+        runner = start_runner("--scheduler", cluster.scheduler_address)
+        held = waiting()
+        runner.terminate()
+        runner.wait()
+        until(lambda: not any(map(is_alive, held)))
+
         result = pool.submit(simulate, study, scheduler=cluster.scheduler_address)
-        until(lambda: Path("waiting").exists() and Path("waiting").read_text())
-        held = psutil.Process(int(Path("waiting").read_text()))
-        worker = held.parent()
-        assert worker.pid != os.getpid()
-        worker.kill()
-        held.kill()
+        held = waiting()
+        dask_worker = held[0].parent()
+        assert dask_worker.pid != os.getpid()
         Path("wait").unlink()
+        dask_worker.kill()
         assert_right(result.result(120)[0])
-    assert len(calls()) >= 6
+        until(lambda: not any(map(is_alive, held)))
+    assert len(calls()) >= 7

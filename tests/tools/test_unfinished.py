@@ -1,9 +1,12 @@
 """An unfinished run is a failed run, whether it is collected or run."""
 
+import sys
+
 import numpy as np
 import pytest
 import xarray as xr
 
+from nirb_core.cache import cache_folder
 from nirb_tools.runner.comparison import Ending, check_values
 
 COLLECT = "collect runs.csv {run}.nc -o all.nc"
@@ -77,3 +80,50 @@ def test_a_field_may_be_masked_or_undefined_at_first_but_not_later():
     run["T"][7:] = np.nan
     with pytest.raises(ValueError, match="T is all NaN or infinite at time 7"):
         check_values(run)
+
+
+@pytest.fixture
+def copying(outputs, monkeypatch):
+    """A manifest whose program only copies an output, from a place that the cache cannot know."""
+    if sys.platform == "win32":
+        pytest.skip("the program is a shell script")
+    monkeypatch.setenv("OUTPUTS", str(outputs))
+    (outputs / "solve.sh").write_text(
+        'out=$PWD; cd "$(printenv OUTPUTS)"; echo $1 >> calls; cp "r${1%.0}.nc" "$out/out.nc"'
+    )
+    (outputs / "s.yml").write_text(
+        "parameters: {a: {range: [1, 3]}}\n"
+        "forward:\n  command: sh solve.sh {{a}}\n  output: out.nc\n  times: last\n"
+    )
+    return outputs
+
+
+RUN = "run s.yml runs.csv -o all.nc --overwrite --workers 1"
+
+
+def test_run_names_and_retries_a_run_that_stopped_early(command, copying):
+    warming(1, range(4)).to_netcdf(copying / "r1.nc")
+    said = command(RUN, status=1)
+    assert "r1 (a=1.0): it stopped early, at time 3" in said and str(cache_folder()) in said
+    warming(1).to_netcdf(copying / "r1.nc")
+    command(RUN)
+    assert xr.load_dataset(copying / "all.nc")["T"][:, 0].values.tolist() == [310, 320, 330]
+    manifest = copying / "s.yml"
+    manifest.write_text(manifest.read_text().replace("last", "[5]"))
+    command(RUN)  # The folders are read again.
+    assert xr.load_dataset(copying / "all.nc")["T"][:, 0, 0].values.tolist() == [305, 310, 315]
+    assert (copying / "calls").read_text().split() == ["1.0", "2.0", "3.0", "1.0"]
+
+
+def test_runs_that_all_end_differently_stop_the_ensemble_and_are_not_lost(command, copying):
+    for rate in (1, 2):
+        warming(rate, range(2 + rate)).to_netcdf(copying / f"r{rate}.nc")
+    manifest = copying / "s.yml"
+    manifest.write_text(manifest.read_text() + "keep_folders: false\n")
+    assert "uneven_ends: true" in command(RUN, status=1)
+    assert "uneven_ends: true" in command(RUN, status=1)  # The two short ones are tried again.
+    manifest.write_text(manifest.read_text().replace("last", "last\n  uneven_ends: true"))
+    command(RUN)
+    assert xr.load_dataset(copying / "all.nc")["T"][:, 0].values.tolist() == [302, 306, 330]
+    assert len((copying / "calls").read_text().split()) == 5
+    assert not list(cache_folder().glob("folders/*/*"))
