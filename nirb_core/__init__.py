@@ -1,15 +1,33 @@
-"""The non-intrusive reduced basis method: snapshots in, surrogate out."""
+r"""The non-intrusive reduced basis method: snapshots in, surrogate out.
 
-from .calibration import NotConverged, calibrate
+.. math:: u(x; \mu) \approx u_0(x) + \sum_{i=1}^r \alpha_i(\mu)\, \psi_i(x)
+
+The files beside this one are the method. Read them in this order:
+
+1. ``recipe``: the steps of a fit, each of which calls one of the next files.
+2. ``snapshots``: the runs as a matrix, less the static part :math:`u_0`.
+3. ``pod``: the modes :math:`\psi_i`, and the training runs' coefficients :math:`\alpha_i`.
+4. ``regression``, ``kernel``, ``gaussian_process``: the coefficients for any :math:`\mu`.
+5. ``reduced_model``: the equation above. ``time_layouts``: the ways to bring time into it.
+6. ``validation``: its error on new runs.
+7. ``fitting``, ``surrogate``: all that on labelled arrays, as users call it.
+
+Throughout, ``name[run, time, cell]`` gives an array's axes. ``mu[run, parameter]`` holds each
+parameter as its position in its range, from 0 to 1. *Coefficients* multiply modes, and *weights*
+say how much a cell counts. The folders plug into these files, and can be left for later.
+"""
+
+from .analysis.calibration import NotConverged, calibrate
+from .analysis.propagation import propagate
+from .analysis.sensitivity import sobol
+from .designs.space_filling import latin_hypercube, random_design
+from .files.reading import load
 from .fitting import fit
-from .parameters import Parameter, latin_hypercube, random_design
+from .labels.parameters import Parameter
 from .pod import modes_needed
-from .propagation import propagate
-from .reduction import FewSnapshotsWarning
-from .sensitivity import sobol
-from .storage import load
+from .recipe import FewSnapshotsWarning
 from .surrogate import Surrogate
-from .tuning import Search, tune
+from .tuning.search import Search, tune
 
 __all__ = [
     "FewSnapshotsWarning",

@@ -1,18 +1,24 @@
-"""The offline stage: from a snapshot set to a surrogate."""
+"""The entrance: turn a user's keywords into a recipe, and follow it."""
 
-import warnings
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
-from .error_bars import CrossValidation, Folds, probed
-from .fronts import try_maps
-from .plain import PlainFit
-from .pod import Basis, build_basis, tiled
-from .reduction import Reduced, reduce
-from .regression import Method
+from .gaussian_process import GaussianProcess
+from .labels.checks import check_choice
+from .labels.keywords import Keywords
+from .labels.runs import Runs
+from .networks.fronts import FrontRecipe
+from .networks.plain import PlainRecipe
+from .recipe import Recipe, Truncation
+from .regression import Trainer
+from .regressors import regressor_named
 from .surrogate import Surrogate
+from .time_layouts import LAYOUTS, Steady, TimeLayout
+
+PAPER_TOLERANCE = 1e-4
+#: The most modes that are kept by default if they are maps. There may be thousands of snapshots.
+MAPS = 100
 
 
 def fit(
@@ -24,6 +30,7 @@ def fit(
     modes: int | None = None,
     weights: Any = None,
     static: Any = None,
+    time_layout: str | None = None,
     recipe: str | None = None,
     basis: str | None = "pod",
     seed: int = 0,
@@ -39,23 +46,26 @@ def fit(
         must be the same in every run. A field opened lazily from a file is read in blocks.
     regressor
         ``"gp"`` (Gaussian process), ``"nn"`` (Keras network), ``"rbf"`` or ``"polynomial"``.
-        Where trajectories hardly compress, as with a moving front, a network tries time as an
-        input and maps for modes, unless ``tolerance``, ``modes`` or ``static`` is given.
     settings
         Keywords for that regressor's ``fit``.
     tolerance, modes
         Keep the fewest modes that reproduce the training runs to this relative error, or keep this
-        many. With neither, modes are kept until the rest is small beside the regression's error,
-        and large trajectories may lose as much again, so that one prediction is faster.
+        many. With neither, modes are kept until the rest is small beside the regression's error.
     weights
         How much each cell counts in the POD, such as its volume: a DataArray over some of the
         field's dimensions, or an array of the shape of space.
     static
         What to remove first: ``"mean"`` (the default), ``"initial"``, ``"none"``, or a map.
+    time_layout
+        ``"trajectories"``: a run's whole history is one snapshot. ``"maps"``: each stored time is
+        one, and has coefficients of its own. ``"input"``: the same, with time as an input of the
+        regressor. The default is trajectories. But where those hardly compress, as with a moving
+        front, a network tries ``"input"``, unless ``tolerance``, ``modes`` or a static map is
+        given. The model's summary shows the choice.
     recipe
         ``"paper"`` follows Degen et al.: remove the initial condition (nothing from a steady
         field), scale by min-max, and take one spatial POD over all runs and times, by default to a
-        tolerance of 1e-4. Otherwise a run's whole trajectory is one snapshot.
+        tolerance of 1e-4. A network takes time as an input.
     basis
         ``None`` skips the POD: a plain network then maps the parameters straight to every cell.
     seed
@@ -63,57 +73,49 @@ def fit(
     attachments
         Arrays to keep with the model and in its file, such as a mesh's connectivity.
     """
-    method = Method(regressor, dict(settings or {}), seed)
-    if basis is None and regressor != "nn":
-        raise ValueError("basis=None is the plain network: it needs regressor='nn'.")
-    chosen = {"tolerance": tolerance, "modes": modes, "static": static, "recipe": recipe}
-    runs = reduce(field, weights=weights, basis=basis, **chosen)
-    runs, regression = try_maps(runs, method, weights, **chosen)
-    for doubt in runs.doubts:
-        warnings.warn(doubt, stacklevel=2)
-    snapshots, times, count = runs.snapshots, runs.snapshots.grid.times, runs.count
-    errors: PlainFit | CrossValidation
-    if runs.pilot is None:
-        errors = PlainFit(method, runs.unit, runs.targets, times)
-        patterns, regression = errors.train(snapshots)
-    else:
-        patterns, errors = _patterns(runs, method, **chosen)
-        regression = regression or method.fit(runs.unit, errors.folds.targets[..., :count], times)
-    return Surrogate(
-        inputs=runs.parameters,
-        grid=snapshots.grid,
-        basis=patterns,
-        regression=regression,
-        method=method,
-        recipe=recipe,
-        plain=basis is None,
-        training_values=runs.values,
-        mean_run=snapshots.mean,
-        span=snapshots.span,
-        constant=snapshots.constant,
-        attachments=xr.Dataset() if attachments is None else attachments.compute(),
-        errors=errors,
-    )
+    keywords = Keywords(regressor, dict(settings or {}), tolerance, modes, recipe, basis, seed)
+    runs = Runs.read(field, weights)
+    model, cross_validation = choose_recipe(runs, keywords, static, time_layout).fit(runs)
+    attachments = xr.Dataset() if attachments is None else attachments.compute()
+    return Surrogate(model, cross_validation, runs.summary, keywords, attachments)
 
 
-def _patterns(runs: Reduced, method: Method, **chosen: Any) -> tuple[Basis, CrossValidation]:
-    """The basis, and the training runs as weights of it and of the modes that come next."""
-    snapshots, count, static = runs.snapshots, runs.count, chosen["static"]
-    known = max(len(runs.unit), 2 * count)  # Later modes are too small to matter in the folds.
-    rows, targets = runs.rows[:, :known], runs.targets[..., :known].copy()
-    patterns, left_out, sample = build_basis(
-        snapshots, runs.singular_values, rows[:, :count], probed(snapshots)
-    )
-    squares = np.sum(rows**2, axis=0)
-    probes = (rows / np.where(squares > 0, squares, 1)).T @ sample
-    trajectories = snapshots.shape[1] > snapshots.grid.cells
-    free = chosen["tolerance"] is chosen["modes"] is None
-    if trajectories and free and (shorter := tiled(patterns, snapshots.constant)):
-        patterns, change, lost = shorter
-        targets[..., :count] @= change
-        probes[:count] = np.linalg.solve(change, probes[:count])
-        left_out += lost / len(rows)
-    centred = static == "mean" if isinstance(static, str) else static is chosen["recipe"] is None
-    assert runs.pilot is not None
-    folds = Folds(method, runs.unit, targets, snapshots.grid.times)
-    return patterns, CrossValidation(folds, runs.pilot, centred, probes, left_out)
+def choose_recipe(runs: Runs, keywords: Keywords, static: Any, time_layout: str | None) -> Recipe:
+    """Settle whatever the keywords leave open. Nothing later asks which recipe it follows."""
+    paper, network = keywords.recipe == "paper", keywords.regressor == "nn"
+    layout = _choose_layout(runs, time_layout, paper, network)
+    if static is None and paper:
+        static = "initial" if runs.summary.grid.transient else "none"
+    elif static is None:
+        static = "mean"
+
+    truncation = Truncation(keywords.modes, keywords.tolerance)
+    if truncation == Truncation() and paper:
+        truncation = Truncation(tolerance=PAPER_TOLERANCE)
+    elif truncation == Truncation() and layout.name in ("maps", "input"):
+        truncation = Truncation(at_most=MAPS)
+
+    kind, settings = regressor_named(keywords.regressor, keywords.settings), keywords.settings
+    if kind is GaussianProcess and layout.name == "maps":
+        settings = settings | {"outputs_per_mode": len(layout.times)}
+    choices = layout, static, paper, truncation, Trainer(kind, settings, keywords.seed)
+
+    if keywords.basis is None:
+        return PlainRecipe(*choices)
+    left_open = time_layout is None and truncation == Truncation() and isinstance(static, str)
+    if network and left_open and layout.name == "trajectories":
+        return FrontRecipe(*choices, maps=MAPS)
+    return Recipe(*choices)
+
+
+def _choose_layout(runs: Runs, name: str | None, paper: bool, network: bool) -> TimeLayout:
+    grid = runs.summary.grid
+    if not grid.transient:
+        check_choice("For a steady field, time_layout", name, (None, "steady"))
+        return Steady(grid.times)
+    if name is None and paper:
+        name = "input" if network else "maps"
+    elif name is None:
+        name = "trajectories"
+    check_choice("time_layout", name, ("trajectories", "maps", "input"))
+    return LAYOUTS[name](grid.times)

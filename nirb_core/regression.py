@@ -1,13 +1,33 @@
-"""From positions in the parameters' ranges to mode weights, with any regressor."""
+r"""Step 4: the coefficients :math:`\alpha` as functions of the parameters, by any regressor.
 
-import inspect
+To add a regressor, write a class like :class:`Regressor` in the folder ``regressors``, and give it
+a name in ``regressors.REGRESSORS``. ``fit(field, regressor=name)`` then uses it, with error bars,
+validation and every analysis. To be saved, it also needs an entry in ``files/regressors.py``.
+"""
+
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
-from .checks import check_choice
-from .regressors import REGRESSORS, Regressor
+
+class Regressor(Protocol):
+    """A function that is learnt from examples. It sees plain matrices, and knows nothing else."""
+
+    @classmethod
+    def fit(cls, x: np.ndarray, y: np.ndarray, seed: int) -> Self:
+        """Learn the outputs ``y[row, output]`` from the inputs ``x[row, input]``.
+
+        A row is usually a run, an input a parameter, and an output a mode's coefficient. Inputs
+        have a mean of 0 and a standard deviation of 1, and no row repeats. Outputs are not scaled:
+        the first are the largest. Any keywords after ``seed`` are the user's ``settings``.
+        """
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        """The outputs ``[row, output]`` for new inputs ``x[row, input]``."""
+
+    def __str__(self) -> str:
+        """One line for a model's summary."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,64 +39,44 @@ class ZScore:
     deviation: np.ndarray
 
     @classmethod
-    def of(cls, unit: np.ndarray) -> Self:
-        """The statistics of these runs."""
-        varying = np.flatnonzero(np.ptp(unit, axis=0))
-        return cls(varying, unit[:, varying].mean(axis=0), unit[:, varying].std(axis=0))
+    def fit(cls, x: np.ndarray) -> Self:
+        """The statistics of ``x[row, input]``."""
+        varying = np.flatnonzero(np.ptp(x, axis=0))
+        return cls(varying, x[:, varying].mean(axis=0), x[:, varying].std(axis=0))
 
-    def __call__(self, unit: np.ndarray) -> np.ndarray:
-        return (unit.take(self.varying, axis=1) - self.mean[None]) / self.deviation[None]
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return (x.take(self.varying, axis=1) - self.mean) / self.deviation
 
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    """A fitted regressor and the scaling of its inputs. If ``clocked``, time is the last input."""
+    """A fitted regressor, with the scaling of its inputs."""
 
-    scores: ZScore
+    standardise: ZScore
     regressor: Regressor
-    clocked: bool
 
-    def __call__(self, unit: np.ndarray, times: np.ndarray) -> np.ndarray:
-        """Weights ``[run, time or 1, mode]``. Only a clocked regression looks at ``times``."""
-        if not self.clocked:
-            return self.regressor(self.scores(unit))
-        weights = self.regressor(self.scores(with_times(unit, times)))
-        return weights.reshape(len(unit), len(times), -1)
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return self.regressor(self.standardise(x))
 
 
 @dataclass(frozen=True, eq=False)
-class Method:
-    """A regressor by name, with its settings: all that is needed to fit it again."""
+class Trainer:
+    """A kind of regressor and its settings: all that is needed to fit it, as often as we like."""
 
-    regressor: str
+    kind: type[Regressor]
     settings: dict[str, Any]
     seed: int
 
-    def __post_init__(self) -> None:
-        check_choice("regressor", self.regressor, REGRESSORS)
-        known = list(inspect.signature(REGRESSORS[self.regressor].fit).parameters)[3:]
-        if unknown := sorted(set(self.settings) - set(known)):
-            raise ValueError(f"Regressor {self.regressor!r} has settings {known}, not {unknown}.")
-
-    def fit(self, unit: np.ndarray, coefficients: np.ndarray, times: np.ndarray) -> Regression:
-        """Regress weights ``[run, time or 1, mode]``. A network takes time as one more input."""
-        clocked = self.regressor == "nn" and coefficients.shape[1] > 1
-        if clocked:
-            unit = with_times(unit, times)
-            coefficients = coefficients.reshape(len(unit), 1, -1)
-        scores = ZScore.of(unit)
-        fitted = REGRESSORS[self.regressor].fit(
-            scores(unit), coefficients, self.seed, **self.settings
-        )
-        return Regression(scores, fitted, clocked)
+    def fit(self, x: np.ndarray, y: np.ndarray) -> Regression:
+        """Standardise the inputs, and fit the regressor."""
+        standardise = ZScore.fit(x)
+        return Regression(standardise, self.kind.fit(standardise(x), y, self.seed, **self.settings))
 
 
-def with_times(unit: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """One row for each run at each time, with the time as its last input."""
-    return np.column_stack([np.repeat(unit, len(times), axis=0), np.tile(times, len(unit))])
-
-
-def merge_repeats(unit: np.ndarray, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def average_repeats(mu: np.ndarray, alpha: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Average runs that have the same parameters, and sort all, so that order cannot matter."""
-    distinct, group = np.unique(unit, axis=0, return_inverse=True)
-    return distinct, np.array([coefficients[group == i].mean(axis=0) for i in range(len(distinct))])
+    distinct, which, repeats = np.unique(mu, axis=0, return_inverse=True, return_counts=True)
+    means = np.zeros((len(distinct), *alpha.shape[1:]))
+    for row, run in zip(which, alpha, strict=True):
+        means[row] += run / repeats[row]
+    return distinct, means

@@ -228,7 +228,8 @@ show(
 # $$ (nirb)
 #
 # All that depends on position $x$ is in the modes, and all that depends on the parameters is in the
-# $r$ *weights* $\alpha_i$. The singular value decomposition (SVD) of the snapshot matrix,
+# $r$ *weights* $\alpha_i$, which the library calls *coefficients*.
+# The singular value decomposition (SVD) of the snapshot matrix,
 # $X = U \Sigma V^T$, gives the best such modes: they are the rows of $V^T$, and the weights of the
 # training runs are the rows of $U \Sigma$. Used like this, the SVD is called the *proper orthogonal
 # decomposition* (POD). Statisticians know it as principal components, and climate scientists as
@@ -451,7 +452,8 @@ report = same.validate(validation)
 # %% tags=["hide-input"]
 difference = abs(same.evaluate(mu_valid) - predicted)
 # The library may keep its modes in single precision, which moves each term by at most 2**-24 of itself.
-rounding = 2**-24 * abs(same.coefficients(mu_valid)) @ abs(same.basis.modes)
+library_modes = same.modes.values.reshape(same.n_modes, -1)
+rounding = 2**-24 * abs(same.coefficients(mu_valid)) @ abs(library_modes)
 assert np.all(difference < 1e-8 + rounding)
 say(
     f"The library's validation error is {sci(report.rmse, 3)} °C, and its predictions differ from "

@@ -3,6 +3,8 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
+from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
@@ -33,3 +35,30 @@ def test_the_runner_knows_no_solver_and_the_library_no_framework():
     code = "import sys, nirb_core, nirb_tools.runner.ensemble; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"nirb_cases", "keras", "tensorflow", "sklearn", "numba"} & set(loaded)
+
+
+def _core_imports():
+    """For each module of the core, the others that it imports, wherever in the file it does so."""
+    paths = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in (ROOT / "nirb_core").rglob("*.py")
+    }
+    graph = {}
+    for module, path in paths.items():
+        package, named = ".".join(path.parent.relative_to(ROOT).parts), set()
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                named |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                source = resolve_name("." * node.level + (node.module or ""), package)
+                inner = {f"{source}.{alias.name}" for alias in node.names}
+                named |= inner if inner <= paths.keys() else {source}
+        folders = {name.rpartition(".")[0] for name in named} - {"nirb_core", package}
+        graph[module] = (named | folders) & paths.keys()  # A folder's __init__ runs first.
+    return graph
+
+
+def test_the_core_has_no_import_cycle():
+    graph = _core_imports()
+    assert {"nirb_core.pod", "nirb_core.uncertainty"} <= graph["nirb_core.recipe"]
+    TopologicalSorter(graph).prepare()

@@ -1,33 +1,27 @@
-"""Regressors: maps from standardised parameters to mode weights.
+"""The regressors, by name. :class:`nirb_core.regression.Regressor` says what one must do."""
 
-Each is a frozen dataclass of plain arrays and strings, which is all that a model file stores. Its
-``fit`` takes inputs ``[run, parameter]`` and outputs ``[run, time or 1, mode]``, and its keywords
-are the ``settings`` of :func:`nirb_core.fit`.
-"""
+import inspect
+from collections.abc import Iterable
 
-from typing import Any, Protocol
-
-import numpy as np
-
-from .gaussian_process import GaussianProcess
-from .network import Network
+from ..gaussian_process import GaussianProcess
+from ..labels.checks import check_choice
+from ..networks.network import Network
+from ..regression import Regressor
 from .polynomial import Polynomial
 from .rbf import RadialBasis
 
-
-class Regressor(Protocol):
-    """What a fitted regressor can do."""
-
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        """Outputs ``[run, time or 1, mode]`` for inputs ``[run, parameter]``."""
-
-    def __str__(self) -> str:
-        """One line for a model's summary."""
-
-
-REGRESSORS: dict[str, Any] = {
+REGRESSORS: dict[str, type[Regressor]] = {
     "gp": GaussianProcess,
     "nn": Network,
     "rbf": RadialBasis,
     "polynomial": Polynomial,
 }
+
+
+def regressor_named(name: str, settings: Iterable[str]) -> type[Regressor]:
+    """Look a regressor up, and refuse settings that its ``fit`` does not take."""
+    check_choice("regressor", name, REGRESSORS)
+    known = list(inspect.signature(REGRESSORS[name].fit).parameters)[3:]  # After x, y and seed.
+    if unknown := sorted(set(settings) - set(known)):
+        raise ValueError(f"Regressor {name!r} has settings {known}, not {unknown}.")
+    return REGRESSORS[name]

@@ -22,38 +22,37 @@ class Polynomial:
         """Fit by least squares. Without ``degree``, the least leave-one-out error chooses it."""
         runs, inputs = x.shape
         possible = [d for d in range(MAX_DEGREE + 1) if math.comb(inputs + d, d) <= runs]
-        outputs = y.reshape(runs, -1)
         if degree is None:
-            degree = min(possible, key=lambda d: _left_out_error(x, outputs, _powers(inputs, d)))
+            degree = min(possible, key=lambda d: _left_out_error(x, y, powers_up_to(d, inputs)))
         elif degree not in possible:
             raise ValueError(
                 f"degree must be from 0 to {possible[-1]} with {runs} runs and {inputs} "
                 f"parameters, not {degree!r}."
             )
-        powers = _powers(inputs, degree)
-        factors = np.linalg.lstsq(_monomials(x, powers), outputs)[0]
-        return cls(powers, factors.reshape(-1, *y.shape[1:]))
+        powers = powers_up_to(degree, inputs)
+        return cls(powers, np.linalg.lstsq(monomials(x, powers), y)[0])
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        return np.tensordot(_monomials(x, self.powers), self.factors, 1)
+        return monomials(x, self.powers) @ self.factors
 
     def __str__(self) -> str:
         return f"polynomial of degree {self.powers.sum(axis=1).max()}"
 
 
-def _powers(inputs: int, degree: int) -> np.ndarray:
+def powers_up_to(degree: int, inputs: int) -> np.ndarray:
     """``[monomial, input]`` exponents. The extra symbol stands for a factor of one."""
     products = combinations_with_replacement(range(inputs + 1), degree)
     return np.array([[product.count(i) for i in range(inputs)] for product in products])
 
 
-def _monomials(x: np.ndarray, powers: np.ndarray) -> np.ndarray:
+def monomials(x: np.ndarray, powers: np.ndarray) -> np.ndarray:
+    """``[row, monomial]``."""
     return np.prod(x[:, None, :] ** powers, axis=2)
 
 
 def _left_out_error(x: np.ndarray, y: np.ndarray, powers: np.ndarray) -> float:
     """Leaving a run out divides its residual by one less its leverage."""
-    design = _monomials(x, powers)
+    design = monomials(x, powers)
     hat = design @ np.linalg.pinv(design)
     freedom = 1 - np.diag(hat)
     return np.inf if freedom.min() < 1e-8 else float(np.sum(((y - hat @ y).T / freedom) ** 2))

@@ -1,26 +1,39 @@
-"""Radial basis functions, by SciPy: an interpolant with nothing to train."""
+r"""Radial basis functions: an interpolant with nothing to train.
 
+.. math:: y(x) = \sum_n b_n\, \phi(\lVert x - x_n \rVert) + p(x)
+
+There is one function :math:`\phi` around each training run, and a low polynomial :math:`p`. The
+factors make it pass through the runs, with :math:`b` perpendicular to all such polynomials.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.interpolate import RBFInterpolator
+from scipy.spatial.distance import cdist
+from scipy.special import xlogy
 
-from ..checks import check_choice
+from ..labels.checks import check_choice
+from .polynomial import monomials, powers_up_to
 
-#: The kernels that have no length scale to choose.
-KERNELS = ("linear", "thin_plate_spline", "cubic", "quintic")
+#: The functions that have no length scale to choose, and the degree of polynomial that each needs.
+KERNELS: dict[str, tuple[Callable[[np.ndarray], np.ndarray], int]] = {
+    "linear": (lambda r: -r, 0),
+    "thin_plate_spline": (lambda r: xlogy(r**2, r), 1),
+    "cubic": (lambda r: r**3, 1),
+    "quintic": (lambda r: -(r**5), 2),
+}
 
 
 @dataclass(frozen=True, eq=False)
 class RadialBasis:
-    """One radial function around each training run, plus a low polynomial."""
+    """``factors[term, output]`` multiply the function around each of ``x``, then each monomial."""
 
     x: np.ndarray
-    y: np.ndarray
     kernel: str
-    smoothing: float
+    powers: np.ndarray
+    factors: np.ndarray
 
     @classmethod
     def fit(
@@ -31,24 +44,26 @@ class RadialBasis:
         kernel: str = "thin_plate_spline",
         smoothing: float = 0.0,
     ) -> Self:
-        """Interpolate the runs or, with ``smoothing`` above zero, pass near them."""
+        """Interpolate the runs or, with ``smoothing`` above zero, pass near them.
+
+        The kernels are ``"linear"``, ``"thin_plate_spline"``, ``"cubic"`` and ``"quintic"``.
+        """
         check_choice("kernel", kernel, KERNELS)
-        fitted = cls(x, y, kernel, float(smoothing))
-        try:
-            fitted(x[:1])
-        except ValueError as error:
+        phi, degree = KERNELS[kernel]
+        powers = powers_up_to(degree, x.shape[1])
+        P, terms = monomials(x, powers), len(powers)
+        if np.linalg.matrix_rank(P) < terms:
             raise ValueError(
                 f"The {kernel} kernel needs more runs, or parameters that vary independently: "
-                f"{error}"
-            ) from error
-        return fitted
-
-    @cached_property
-    def _interpolant(self) -> RBFInterpolator:
-        return RBFInterpolator(self.x, self.y, kernel=self.kernel, smoothing=self.smoothing)
+                f"these {len(x)} runs do not fix a polynomial of degree {degree}."
+            )
+        radial = phi(cdist(x, x)) + float(smoothing) * np.eye(len(x))
+        system = np.block([[radial, P], [P.T, np.zeros((terms, terms))]])
+        return cls(x, kernel, powers, np.linalg.solve(system, np.pad(y, ((0, terms), (0, 0)))))
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        return self._interpolant(x)
+        phi = KERNELS[self.kernel][0]
+        return np.hstack([phi(cdist(x, self.x)), monomials(x, self.powers)]) @ self.factors
 
     def __str__(self) -> str:
         return f"radial basis functions ({self.kernel.replace('_', ' ')})"

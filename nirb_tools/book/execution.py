@@ -16,7 +16,7 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 
-from nirb_core.storage import written_whole
+from nirb_core.files.whole import written_whole
 
 from ..runner.scheduling import THREAD_VARIABLES
 from .sources import read_chapter

@@ -40,7 +40,7 @@ def sample(
 
     Example: nirb sample study.yml -o runs.csv
     """
-    from nirb_core.storage import written_whole
+    from nirb_core.files.whole import written_whole
 
     from ..files.tables.cells import WORKBOOKS
     from ..runner.manifest import load_manifest
@@ -202,7 +202,7 @@ def example(folder: Path) -> None:
 
 def _rows(table: Path, parameters: Sequence[Parameter], names: Sequence[str] = ()) -> pd.DataFrame:
     """A table of runs, with a warning for values that the manifest's ranges do not hold."""
-    from nirb_core.query import Box
+    from nirb_core.labels.ranges import Box
 
     from ..files.tables import read_table
     from ..runner.manifest import check_parameter_name

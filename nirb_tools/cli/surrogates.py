@@ -14,6 +14,13 @@ from .options import FILE, check_output, working
 if TYPE_CHECKING:
     import xarray as xr
 
+TIME_LAYOUT = click.option(
+    "--time-layout",
+    type=click.Choice(["trajectories", "maps", "input"]),
+    help="What a snapshot is: a run's whole history, or each stored time, or that with time as an "
+    "input of the regressor.",
+)
+
 
 @click.command()
 @click.argument("snapshots", type=FILE)
@@ -29,6 +36,7 @@ if TYPE_CHECKING:
 @click.option("--settings", type=FILE, help="A YAML file of the regressor's settings.")
 @click.option("--tolerance", type=float, help="Keep the modes for this relative error.")
 @click.option("--modes", type=click.IntRange(1), help="Keep this many modes.")
+@TIME_LAYOUT
 @click.option("--recipe", type=click.Choice(["paper"]), help="Follow Degen et al.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @options.without
@@ -83,6 +91,7 @@ def fit(
 @click.option("--activation", help="Hold the activation at this one.")
 @click.option("--epochs", type=click.IntRange(27), default=1080, show_default=True)
 @click.option("--tolerance", type=float, help="Keep the modes for this relative error.")
+@TIME_LAYOUT
 @click.option("--recipe", type=click.Choice(["paper"]), help="Follow Degen et al.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 def tune(
@@ -102,7 +111,7 @@ def tune(
     import yaml
 
     import nirb_core as nirb
-    from nirb_core.storage import written_whole
+    from nirb_core.files.whole import written_whole
 
     from ..files.snapshot_files import open_snapshots
 
@@ -217,7 +226,7 @@ def explore(model_file: Path, output: Path, overwrite: bool) -> None:
     Example: nirb explore model.nc -o sliders.html
     """
     import nirb_core as nirb
-    from nirb_core.storage import written_whole
+    from nirb_core.files.whole import written_whole
 
     from ..explorer import explore as write_page
 

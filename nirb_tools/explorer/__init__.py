@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nirb_core import Surrogate, random_design
-from nirb_core.storage import written_whole
+from nirb_core.files.whole import written_whole
 
 from .layout import lay_out
 from .page import pack_model, render

@@ -11,7 +11,7 @@ import numpy as np
 import xarray as xr
 from scipy.spatial import Delaunay, KDTree
 
-from nirb_core.grid import Grid
+from nirb_core.labels.grid import Grid
 
 #: A browser redraws this many cells without a visible delay.
 MAX_CELLS = 60_000

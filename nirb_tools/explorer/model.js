@@ -1,4 +1,4 @@
-// The surrogate: from slider positions to mode weights, and from weights to a picture's values.
+// The surrogate: from slider positions to coefficients, and from those to a picture's values.
 
 const sum = (count, term) => {
   let total = 0;
@@ -74,9 +74,9 @@ const FEATURES = {
   },
 };
 
-/** Each mode's posterior mean at each stored time. See nirb_core.regressors.kriging. */
-function gaussianProcess({ group, kernels, x: runs, warps, metrics, trends, alpha, mean }, x) {
-  const [modes, count, times] = alpha.shape;
+/** Each mode's posterior mean at each stored time. See nirb_core.gaussian_process. */
+function gaussianProcess({ group, kernels, x: runs, warps, metrics, trends, dual, mean }, x) {
+  const [modes, count, times] = dual.shape;
   const d = x.length;
   const covariances = kernels.map((kernel, g) => {
     const warp = (value, i) => {
@@ -91,7 +91,7 @@ function gaussianProcess({ group, kernels, x: runs, warps, metrics, trends, alph
     });
   });
   return group.map((g, mode) => {
-    const part = (t) => sum(count, (n) => covariances[g][n] * alpha[(mode * count + n) * times + t]);
+    const part = (t) => sum(count, (n) => covariances[g][n] * dual[(mode * count + n) * times + t]);
     return list(times, (t) => mean[t * modes + mode] + part(t));
   });
 }
@@ -110,14 +110,14 @@ const row = (array, i) => array.subarray(i * array.shape[1], (i + 1) * array.sha
 
 /** The values of one picture, for parameters at these positions (0 to 1) in their ranges. */
 function predict(model, positions, frame, picture) {
-  const inputs = model.clocked ? [...positions, model.frames[frame]] : positions;
+  const inputs = model.timeIsInput ? [...positions, model.frames[frame]] : positions;
   const x = model.varying.map((j, i) => (inputs[j] - model.mean[i]) / model.deviation[i]);
-  const overTime = row(model.weightBlend, frame);
+  const overTime = row(model.outputBlend, frame);
   const blended = (outputs) => sum(outputs.length, (t) => overTime[t] * outputs[t]);
-  const weights = [1, ...regress(model.regressor, x).map(blended)];
+  const coefficients = [1, ...regress(model.regressor, x).map(blended)];
 
   const blend = row(model.knotBlend, frame);
-  const shares = weights.flatMap((w, i) => Array.from(blend, (b) => w * model.rowScale[i] * b));
+  const shares = coefficients.flatMap((c, i) => Array.from(blend, (b) => c * model.rowScale[i] * b));
   const size = model.lookup.shape.at(-2) * model.lookup.shape.at(-1);
   const cells = model.lookup.subarray(picture * size, (picture + 1) * size);
   const first = cells.reduce((a, b) => (b < 0 ? a : Math.min(a, b)), model.maps.shape[1]);

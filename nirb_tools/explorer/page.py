@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from nirb_core.interpolation import spline_matrix
+from nirb_core.time_layouts import Maps, TimeAsInput, spline_matrix
 
 from .regressors import describe
 from .sketch import Sketch
@@ -20,18 +20,18 @@ from .sketch import Sketch
 
 def pack_model(sketch: Sketch) -> str:
     """Everything that model.js needs, as JSON with compressed arrays."""
-    model, frames = sketch.model, sketch.frames
-    regression, stored = model.regression, model.grid.times
-    interpolated = model.per_time and not regression.clocked
+    model, frames = sketch.model.reduced, sketch.frames
+    z_score, layout = model.regression.standardise, model.layout
+    output_times = layout.times if layout.name == Maps.name else layout.times[:1]
     return _json(
         {
-            "varying": regression.scores.varying.tolist(),
-            "mean": regression.scores.mean,
-            "deviation": regression.scores.deviation,
-            "clocked": regression.clocked,
-            "regressor": describe(regression.regressor, sketch.n_modes),
+            "varying": z_score.varying.tolist(),
+            "mean": z_score.mean,
+            "deviation": z_score.deviation,
+            "timeIsInput": layout.name == TimeAsInput.name,
+            "regressor": describe(model, sketch.n_modes),
             "frames": frames,
-            "weightBlend": spline_matrix(stored if interpolated else stored[:1], frames),
+            "outputBlend": spline_matrix(output_times, frames),
             "knotBlend": spline_matrix(sketch.knots[: len(sketch.mixtures)], frames),
             "offset": sketch.offset,
             "rowScale": sketch.row_scale,

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nirb_core import Surrogate
-from nirb_core.interpolation import spline_matrix
+from nirb_core.time_layouts import spline_matrix
 
 from .layout import Layout
 
@@ -66,12 +66,11 @@ class Sketch:
     def evaluate(self, array: ArrayLike, time: float = 0.0) -> np.ndarray:
         """What the page computes: ``[run, parameter]`` in, ``[run, kept cell]`` out."""
         model, times = self.model, np.array([time])
-        weights = model.regression(model.box.to_unit(np.asarray(array, float), False), times)
-        if weights.shape[1] > 1:
-            weights = spline_matrix(model.grid.times, times) @ weights
-        weights = np.insert(weights[:, 0, : self.n_modes], 0, 1.0, axis=1) * self.row_scale
+        mu = model.training.box.to_unit(array, extrapolate=False)
+        alpha = model.reduced.coefficients(mu, times).reshape(len(mu), -1)
+        alpha = np.insert(alpha[:, : self.n_modes], 0, 1.0, axis=1) * self.row_scale
         blend = spline_matrix(self.knots[: len(self.mixtures)], times)[0]
-        fields = (weights @ np.tensordot(blend, self.mixtures, 1) * self.map_scale) @ self.maps
+        fields = (alpha @ np.tensordot(blend, self.mixtures, 1) * self.map_scale) @ self.maps
         return np.where(self.masked[blend.argmax()], np.nan, self.offset + fields)
 
 
@@ -79,14 +78,15 @@ def sketches(model: Surrogate, layout: Layout, examples: np.ndarray) -> Iterator
     """Ever coarser sketches, judged by the fields for the parameters ``examples[run]``."""
     stored = model.grid.times
     knots = stored[np.linspace(0, len(stored) - 1, min(len(stored), FRAMES)).round().astype(int)]
-    weights = model.coefficients(examples).reshape(len(examples), -1, model.n_modes)
-    rows = _rows(model, layout, knots, MAX_ROWS // (1 if model.per_time else len(knots)))
+    alpha = model.coefficients(examples).reshape(len(examples), -1, model.n_modes)
+    maps_per_mode = min(model.reduced.layout.times_per_snapshot, len(knots))
+    rows = _rows(model, layout, knots, MAX_ROWS // maps_per_mode)
     offset = float(np.nanmean(rows[:, 0]))
     rows[:, 0] -= offset
     rows = np.nan_to_num(rows)
-    weights = weights[..., : rows.shape[1] - 1]
-    row_scale = np.insert(np.sqrt(np.mean(weights**2, axis=(0, 1))), 0, 1.0)
-    change = np.sqrt(weights.var(axis=0).mean(axis=0) @ np.mean(rows[:, 1:] ** 2, axis=(0, 2)))
+    alpha = alpha[..., : rows.shape[1] - 1]
+    row_scale = np.insert(np.sqrt(np.mean(alpha**2, axis=(0, 1))), 0, 1.0)
+    change = np.sqrt(alpha.var(axis=0).mean(axis=0) @ np.mean(rows[:, 1:] ** 2, axis=(0, 2)))
     rows *= row_scale[:, None]
     row_scale = 1 / np.where(row_scale > 0, row_scale, np.inf)
     strength = np.linalg.norm(rows, axis=(0, 2))
@@ -97,7 +97,7 @@ def sketches(model: Surrogate, layout: Layout, examples: np.ndarray) -> Iterator
     step = max(FINEST * change, 1e-8 * sigma[0])
     # A map or mode stays if it outweighs the rounding noise of as many numbers as it costs.
     map_cost = sum(matrix.shape) / 4
-    mode_cost = 4 * len(model.training_values) * weights.shape[1]
+    mode_cost = 4 * len(model.training.values) * alpha.shape[1]
     maps = left[:, : max(1, np.sum(sigma > step * np.sqrt(map_cost)))].T @ matrix
     while step < 4 * sigma[0]:
         count = max(1, np.sum(sigma > step * np.sqrt(map_cost)))
@@ -112,6 +112,5 @@ def sketches(model: Surrogate, layout: Layout, examples: np.ndarray) -> Iterator
 
 def _rows(model: Surrogate, layout: Layout, knots: np.ndarray, modes: int) -> np.ndarray:
     """The static part and the first modes as ``[knot or 1, row, kept cell]``."""
-    rows = model.basis.rows[: 1 + modes]
-    rows = rows.reshape(len(rows), -1, model.grid.cells).swapaxes(0, 1)[..., layout.cells]
-    return (rows if model.per_time else rows[np.isin(model.grid.times, knots)]).astype(float)
+    rows = model.reduced.linear_form()[:, : 1 + modes, layout.cells]
+    return (rows[np.isin(model.grid.times, knots)] if len(rows) > 1 else rows).astype(float)

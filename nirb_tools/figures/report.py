@@ -12,9 +12,9 @@ import numpy as np
 import xarray as xr
 
 import nirb_core as nirb
-from nirb_core.grid import name_runs
-from nirb_core.query import Query
-from nirb_core.storage import written_whole
+from nirb_core.files.whole import written_whole
+from nirb_core.labels.grid import name_runs
+from nirb_core.labels.query import Query
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ import numpy as np
 import pyvista as pv
 import xarray as xr
 
-from nirb_core.storage import written_whole
+from nirb_core.files.whole import written_whole
 
 from .readers.meshes import unstructured_grid
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -13,7 +14,7 @@ import pandas as pd
 import xarray as xr
 
 import nirb_core as nirb
-from nirb_core.storage import written_whole
+from nirb_core.files.whole import NETCDF_LOCK, written_whole
 
 from .snapshots import agreeing, sample_coordinates
 
@@ -50,17 +51,33 @@ def write_blocks(
     if left_out:
         frame.attrs["runs_left_out"] = ", ".join(left_out)
     with written_whole(path) as draft:
-        frame.drop_encoding().to_netcdf(draft, engine="netcdf4")
         try:
-            with netCDF4.Dataset(draft, "a") as file:
-                _add_fields(file, first)
-                row = 0
-                for block in blocks:
-                    for name, field in block.data_vars.items():
-                        file[str(name)][row : row + len(field)] = field.values
-                    row += block.sizes["sample"]
+            with NETCDF_LOCK:
+                frame.drop_encoding().to_netcdf(draft, engine="netcdf4")
+                file = netCDF4.Dataset(draft, "a")
+            try:
+                _write_fields(file, first, blocks)
+            finally:
+                _close(file)
         except RuntimeError as error:  # How netCDF4 reports a full disk.
             raise OSError(f"Cannot write {path}: {error}.") from error
+
+
+def _write_fields(file: netCDF4.Dataset, first: xr.Dataset, blocks: Iterator[xr.Dataset]) -> None:
+    """The lock is free between blocks: other threads may have to read files to make the next."""
+    with NETCDF_LOCK:
+        _add_fields(file, first)
+    row = 0
+    for block in blocks:
+        with NETCDF_LOCK:
+            for name, field in block.data_vars.items():
+                file[str(name)][row : row + len(field)] = field.values
+        row += block.sizes["sample"]
+
+
+def _close(file: netCDF4.Dataset | xr.Dataset) -> None:
+    with NETCDF_LOCK:
+        file.close()
 
 
 def _add_fields(file: netCDF4.Dataset, first: xr.Dataset) -> None:
@@ -80,6 +97,15 @@ def open_snapshots(path: str | os.PathLike[str]) -> tuple[xr.Dataset, xr.Dataset
     Values stay on disk until they are used. In a file with no coordinate ``set``, all runs are
     training runs.
     """
+    with NETCDF_LOCK:
+        runs = _open(path)
+        sets = _split(runs, path)
+    for one in sets:
+        one.set_close(partial(_close, runs))
+    return sets
+
+
+def _open(path: str | os.PathLike[str]) -> xr.Dataset:
     if not Path(path).is_file():
         raise FileNotFoundError(f"There is no snapshot file {path}.")
     try:
@@ -96,6 +122,12 @@ def open_snapshots(path: str | os.PathLike[str]) -> tuple[xr.Dataset, xr.Dataset
         raise ValueError(
             f"{path} has snapshot format {version}, newer than this release's {FORMAT}: upgrade."
         )
+    return runs
+
+
+def _split(runs: xr.Dataset, path: str | os.PathLike[str]) -> tuple[xr.Dataset, xr.Dataset]:
+    for coord in runs.coords.values():  # Now, under the lock. Only the fields are read later.
+        coord.variable.load()
     runs = runs.assign_coords(sample=runs["sample"].values)
     kinds = runs["set"].values if "set" in runs else np.full(runs.sizes["sample"], "training")
     if odd := set(kinds.tolist()) - {"training", "validation"}:

@@ -6,7 +6,6 @@ import errno
 import json
 import math
 import tempfile
-import threading
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
@@ -15,14 +14,12 @@ from typing import Any
 
 import xarray as xr
 
-from nirb_core.cache import cache_folder
-from nirb_core.storage import written_whole
+from nirb_core.files.cache import cache_folder
+from nirb_core.files.whole import NETCDF_LOCK, written_whole
 
 from .comparison import Ending
 from .provenance.dependencies import Dependencies, Surroundings
 
-#: The NetCDF library crashes if two threads are in it, and xarray does not guard every call.
-_READING = threading.Lock()
 #: A spreadsheet keeps 15 digits, rounded or cut. Numbers this close are the same number.
 SAME = 1.1e-14
 
@@ -110,7 +107,7 @@ def store_run(run: xr.Dataset, record: Record) -> None:
     attrs = {"units": "s", "long_name": "CPU time of the solver"}
     run["run_seconds"] = ((), record.seconds, attrs)
     try:
-        with written_whole(record.fields) as draft:
+        with written_whole(record.fields) as draft, NETCDF_LOCK:
             run.to_netcdf(draft, engine="netcdf4")
     except (RuntimeError, PermissionError) as error:
         if isinstance(error, RuntimeError) and "HDF error" not in str(error):
@@ -122,7 +119,7 @@ def store_run(run: xr.Dataset, record: Record) -> None:
 
 def load_run(path: Path) -> xr.Dataset:
     """Read a run back. Times stay the plain numbers that the solver gave."""
-    with _READING:
+    with NETCDF_LOCK:
         run = xr.load_dataset(path, engine="netcdf4", decode_times=False, decode_timedelta=False)
     return run.drop_encoding()
 

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from nirb_core.cache import cache_folder
+from nirb_core.files.cache import cache_folder
 
 from .job import ForwardModel, FunctionCall, Job, ProgramCall
 from .manifest import Manifest, Program

@@ -10,7 +10,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from nirb_core.cache import cache_folder, cached
+from nirb_core.files.cache import cache_folder, cached
 
 from .cache import Index, Record, cannot_write, check_writable, load_run
 from .comparison import Comparison

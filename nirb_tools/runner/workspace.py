@@ -14,7 +14,7 @@ from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
-from nirb_core.cache import cache_folder
+from nirb_core.files.cache import cache_folder
 
 from .provenance.dependencies import Surroundings
 from .provenance.fingerprint import file_state

@@ -4,7 +4,7 @@ import pytest
 import xarray as xr
 
 import nirb_core as nirb
-from nirb_core.observations import Observations
+from nirb_core.analysis.observations import Observations
 
 BOX = [nirb.Parameter("a", -5, 5), nirb.Parameter("b", -5, 5)]
 X, Y = np.linspace(0, 1, 6), np.linspace(2, 0, 5)

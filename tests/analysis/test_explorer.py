@@ -7,8 +7,8 @@ import xarray as xr
 from scipy.spatial import KDTree
 
 import nirb_core as nirb
+from nirb_core.networks.network import ACTIVATIONS
 from nirb_core.regressors import Network
-from nirb_core.regressors.network import ACTIVATIONS
 from nirb_tools import explore
 from nirb_tools.explorer import layout
 

@@ -6,9 +6,7 @@ import numpy as np
 import pytest
 
 import nirb_core as nirb
-from nirb_core import tuning
-from nirb_core.pod import decompose, decompose_leading
-from nirb_core.snapshots import Snapshots
+from nirb_core.tuning import search
 
 BOX = [nirb.Parameter("a", 0.3, 1), nirb.Parameter("b", 0, 0.4)]
 GRID = {"time": np.linspace(0, 1, 12), "x": np.linspace(0, 1.5, 120)}
@@ -33,7 +31,7 @@ def model(train):
 
 @pytest.mark.filterwarnings("ignore::nirb_core.FewSnapshotsWarning")
 def test_maps_beat_trajectories_at_stored_times_and_between_them(runs, train, model):
-    trajectories = nirb.fit(train, static="mean", **QUICK)
+    trajectories = nirb.fit(train, time_layout="trajectories", **QUICK)
     assert model.modes.dims == ("mode", "x") and "time" in trajectories.modes.dims
     for times in (GRID["time"], [0.14, 0.5, 0.86]):
         fresh = runs(front, BOX, 20, nirb.random_design, **GRID | {"time": times})
@@ -59,8 +57,8 @@ def test_other_fields_keep_their_trajectories(runs, train):
         "a moving mask": train.where(train.x > train.time / 10),
     }
     for name, field in others.items():
-        assert not nirb.fit(field, **QUICK).per_time, name
-    assert not nirb.fit(train).per_time
+        assert "time" in nirb.fit(field, **QUICK).modes.dims, name
+    assert "time" in nirb.fit(train).modes.dims
 
 
 @pytest.mark.filterwarnings("ignore::nirb_core.FewSnapshotsWarning")
@@ -69,16 +67,16 @@ def test_a_forcing_that_the_network_cannot_learn_keeps_the_trajectories(runs):
         return front(a, b, x, time) + 10 * np.sin(1e4 * time**2 + 9 * x * time)
 
     field = runs(forced, BOX, 20, **GRID | {"time": np.linspace(0, 1, 60)})
-    assert not nirb.fit(field, **QUICK).per_time
+    assert "time" in nirb.fit(field, **QUICK).modes.dims
 
 
 def test_a_search_tunes_the_network_that_the_fit_will_use(train):
-    examples, *_ = tuning._split(train, 0, {})
+    examples, *_ = search._split(train, 0)
     assert examples.x.shape == (16 * len(train.time), len(BOX) + 1)
 
 
-def test_subspace_iteration_finds_the_leading_modes(train):
-    snapshots = Snapshots.of(train, None, 1 + train.x, paper=False, per_time=True)
-    (sigma, rows), (found, weights) = decompose(snapshots), decompose_leading(snapshots, 30)
-    np.testing.assert_allclose(found[:12], sigma[:12], rtol=1e-6)
-    np.testing.assert_allclose(weights[:, :12], rows[:, :12], atol=1e-4 * sigma[0])
+def test_the_choice_is_shown_can_be_given_back_and_ignores_a_spelt_out_default(train, model):
+    assert 'time_layout="input"' in repr(model)
+    for options in ({"static": "mean"}, {"time_layout": "input"}):
+        again = nirb.fit(train, **options, **QUICK)
+        np.testing.assert_array_equal(again.predict(train), model.predict(train))

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import nirb_core as nirb
-from nirb_core.regressors.network import Examples
+from nirb_core.networks.network import Examples
 
 BOX = [nirb.Parameter("a", 1, 3), nirb.Parameter("b", -1, 1)]
 SMALL = {"epochs": 90, "rounds": 3, "space": {"depth": 1, "width": [4, 8], "activation": "tanh"}}
@@ -75,7 +75,7 @@ def test_an_interrupted_search_resumes_but_other_data_start_afresh(field, traini
 
 
 def test_bohb_proposes_where_trials_did_well():
-    from nirb_core import oracles
+    from nirb_core.tuning import oracles
 
     def later_misses(method):
         oracle, _ = oracles.create(method, {"rate": (1e-6, 1.0)}, rounds=4, seed=0)
@@ -111,7 +111,21 @@ def test_the_plain_network(runs, recipe, optimiser, epochs, tmp_path):
     assert np.mean([m.coverage(fresh).coverage for m in (loaded, *others)]) > 0.85
 
 
+@pytest.mark.parametrize("method", ["hyperband", "bohb", "random"])
+@pytest.mark.parametrize("few", [{"width": [4, 8]}, {"width": (4, 8)}, {"weight_decay": [0, 1e-6]}])
+def test_a_small_space_is_searched_to_full_length(field, method, few):
+    fixed = {"depth": 1, "width": 4, "activation": "tanh", "learning_rate": 0.01}
+    space = fixed | {"weight_decay": 1e-8} | few
+    trials = nirb.tune(field, method, epochs=9, rounds=3, space=space).trials
+    assert trials.epochs.max() == 9 and trials[next(iter(few))].nunique() > 1
+    if method != "random":
+        assert (trials.epochs - trials.first_epoch).sum() == 75
+
+
 def test_refusals(field):
+    for space in ({"width": (8, 4)}, {"weight_decay": (0, 1)}, {"activation": ("tanh", "relu")}):
+        with pytest.raises(ValueError, match="A tuple is a range"):
+            nirb.tune(field, space=space)
     with pytest.raises(ValueError, match="method must be"):
         nirb.tune(field, "grid")
     with pytest.raises(ValueError, match="dept"):

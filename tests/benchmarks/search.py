@@ -11,15 +11,16 @@ import time
 import numpy as np
 
 import nirb_core as nirb
-from nirb_core import oracles, tuning
-from nirb_core.regressors.keras_training import keras
+from nirb_core.networks.keras_training import keras
+from nirb_core.tuning import oracles
+from nirb_core.tuning import search as tuning
 from nirb_tools import simulate
 
 EPOCHS, ROUNDS = 360, 3
 
 
 def stock(field, folder):
-    examples, x, y, _ = tuning._split(field, 0, {})
+    examples, x, y, _ = tuning._split(field, 0)
     size, epochs = np.linalg.norm(examples.y) / np.sqrt(len(examples.y)), []
 
     def build(hp):
@@ -29,7 +30,7 @@ def stock(field, folder):
             for _ in range(hp["depth"])
         ]
         model = keras.Sequential(
-            [keras.Input(x.shape[1:]), *hidden, keras.layers.Dense(y.shape[2])]
+            [keras.Input(x.shape[1:]), *hidden, keras.layers.Dense(y.shape[1])]
         )
         model.compile(keras.optimizers.Adam(hp["learning_rate"]), "mse")
         return model
@@ -38,9 +39,9 @@ def stock(field, folder):
         def run_trial(self, trial, verbose):
             hp, unit = trial.hyperparameters, EPOCHS // 3 ** (ROUNDS - 1)
             model, count = build(hp), unit * (hp["tuner/epochs"] - hp["tuner/initial_epoch"])
-            model.fit(examples.x, examples.y[:, 0] / size, len(examples.x), count, verbose=0)
+            model.fit(examples.x, examples.y / size, len(examples.x), count, verbose=0)
             epochs.append(count)
-            return {"rmse": float(np.linalg.norm(model(x) - y[:, 0] / size))}
+            return {"rmse": float(np.linalg.norm(model(x) - y / size))}
 
     tuner = Tuner(oracles.create("hyperband", tuning.SPACE, ROUNDS, 0)[0], directory=folder)
     tuner.search(verbose=0)

@@ -33,10 +33,10 @@ def batch(head):
     )
     model = nirb.fit(field)
     values = nirb.random_design(model.inputs, 500).to_numpy()
-    weights, modes = model.coefficients(values), np.array(model.basis.modes)
+    alpha, modes = model.coefficients(values), np.array(model.reduced.basis.modes)
     ours, bare = (
         min(timeit.repeat(call, number=1, repeat=15))
-        for call in (lambda: model.evaluate(values), lambda: weights @ modes)
+        for call in (lambda: model.evaluate(values), lambda: alpha @ modes)
     )
     print(
         f"500 runs of 50,000 cells: {1e3 * ours:.0f} ms, {ours / bare:.2f} times the bare product"
@@ -55,7 +55,7 @@ if __name__ == "__main__":
         sobol(alps[0])
         head = [runs.pressure_head for runs in simulate("infiltration", profile="full")]
         batch(head[0])
-        import nirb_core.regressors.keras_training  # noqa: F401
+        import nirb_core.networks.keras_training  # noqa: F401
 
         network(*alps)
         network(*head)

@@ -115,5 +115,5 @@ def test_the_default_fit_is_as_indifferent_to_units_and_order(plume, steady):
 def test_reading_in_blocks_changes_nothing(plume, monkeypatch):
     field, validation = plume(times=[0, 0.5, 1]), plume("validation", [0, 0.5, 1])
     whole = nirb.fit(field, regressor="rbf", modes=5).predict(validation)
-    monkeypatch.setattr("nirb_core.grid.BLOCK", 1000)
+    monkeypatch.setattr("nirb_core.labels.grid.BLOCK", 1000)
     xr.testing.assert_allclose(nirb.fit(field, regressor="rbf", modes=5).predict(validation), whole)

@@ -8,6 +8,7 @@ import pytest
 import xarray as xr
 
 import nirb_core as nirb
+from nirb_core.files.checksum import seal
 
 
 @pytest.mark.parametrize("stray", [np.nan, np.inf])
@@ -32,6 +33,9 @@ def test_a_stray_value_names_its_run(plume, stray):
         (lambda f: f, {"weights": np.ones((9, 6))}, r"shape \(9, 6\)"),
         (lambda f: f, {"weights": -np.ones((6, 9))}, "not negative"),
         (lambda f: f, {"static": "initial"}, "static must be"),
+        (lambda f: f, {"time_layout": "input"}, "steady field"),
+        (lambda f: f.expand_dims(time=[0, 1]), {"time_layout": "frames"}, "time_layout must be"),
+        (lambda f: f.assign_coords(twin=f["shift"]), {"regressor": "rbf"}, "independently"),
     ],
 )
 def test_a_bad_fit_is_refused_with_its_cause(plume, change, options, cause):
@@ -62,6 +66,7 @@ def test_a_newer_format_asks_for_an_upgrade(steady, tmp_path):
     steady.save(tmp_path / "model.nc")
     with netCDF4.Dataset(tmp_path / "model.nc", "a") as file:
         file.nirb_model_format = 99
+    seal(tmp_path / "model.nc")
     with pytest.raises(ValueError, match="format 99, newer"):
         nirb.load(tmp_path / "model.nc")
 

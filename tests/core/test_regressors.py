@@ -2,15 +2,20 @@
 
 import subprocess
 import sys
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
 import xarray as xr
+from scipy.interpolate import RBFInterpolator
 from scipy.optimize import approx_fprime
+from scipy.spatial.distance import cdist
 
 import nirb_core as nirb
-from nirb_core.regressors import REGRESSORS, kriging
-from nirb_core.regressors.optimisers import lbfgs, soap
+from nirb_core.kernel import CORRELATIONS
+from nirb_core.networks.optimisers import lbfgs, soap
+from nirb_core.regressors import REGRESSORS
+from nirb_core.tuning import hyperparameters
 
 TIMES = np.linspace(0, 1, 6)
 CASES = {
@@ -82,7 +87,7 @@ def test_an_unknown_setting_is_named(regressor, plume):
         nirb.fit(plume(), regressor=regressor, settings={"colour": "red"})
 
 
-@pytest.mark.parametrize("kernel", kriging.KERNELS)
+@pytest.mark.parametrize("kernel", CORRELATIONS)
 @pytest.mark.parametrize("mixing", [0, 9])
 def test_the_likelihoods_gradient(kernel, mixing):
     rng = np.random.default_rng(0)
@@ -90,28 +95,50 @@ def test_the_likelihoods_gradient(kernel, mixing):
     theta = np.r_[rng.normal(0, 0.3, 6), rng.normal(0, 0.3, mixing), -2, -3]
     free = np.r_[np.ones(6), 1 - np.eye(3).ravel()[:mixing], 1, 1]  # M keeps its diagonal.
     theta *= free
-    expected = free * approx_fprime(theta, lambda t: kriging.cost(t, kernel, *data)[0])
-    np.testing.assert_allclose(kriging.cost(theta, kernel, *data)[1], expected, atol=1e-4)
+    expected = free * approx_fprime(theta, lambda t: hyperparameters.cost(t, kernel, *data)[0])
+    np.testing.assert_allclose(hyperparameters.cost(theta, kernel, *data)[1], expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("kernel", kriging.KERNELS)
-def test_the_compiled_prediction_is_the_covariance_times_alpha(kernel):
-    rng = np.random.default_rng(0)
-    x, asked = rng.normal(size=(25, 3)), np.vstack([rng.normal(size=(4, 3)), np.zeros(3)])
-    y = np.sin(x @ rng.normal(size=(3, 16))).reshape(25, 2, 8)
-    process = REGRESSORS["gp"].fit(x, y, 0, kernel=kernel)
-    expected = [
-        kriging.covariance(kernel, process.theta[group], asked, x) @ alpha
-        for group, alpha in zip(process.group, process.alpha, strict=True)
-    ]
-    np.testing.assert_allclose(process(asked), process.mean + np.stack(expected, -1), atol=1e-9)
+@pytest.mark.parametrize("kernel", ["linear", "thin_plate_spline", "cubic", "quintic"])
+def test_radial_basis_functions_are_scipys(kernel):
+    x, y, asked = np.random.default_rng(0).normal(size=(3, 25, 3))
+    ours = REGRESSORS["rbf"].fit(x, y, 0, kernel=kernel, smoothing=0.01)
+    theirs = RBFInterpolator(x, y, kernel=kernel, smoothing=0.01)
+    np.testing.assert_allclose(ours(asked), theirs(asked), atol=1e-8)
+
+
+@dataclass(frozen=True)
+class Nearest:
+    """A regressor as a reader would add one."""
+
+    x: np.ndarray
+    y: np.ndarray
+
+    @classmethod
+    def fit(cls, x, y, seed):
+        assert x.ndim == y.ndim == 2
+        return cls(x, y)
+
+    def __call__(self, x):
+        return self.y[cdist(x, self.x).argmin(axis=1)]
+
+
+@pytest.mark.parametrize("layout", ["trajectories", "maps", "input"])
+def test_a_new_regressor_needs_only_plain_matrices(plume, layout, monkeypatch, tmp_path):
+    monkeypatch.setitem(REGRESSORS, "nearest", Nearest)
+    train, validation = plume(times=TIMES), plume("validation", TIMES)
+    model = nirb.fit(train, regressor="nearest", time_layout=layout, tolerance=1e-9)
+    np.testing.assert_allclose(model.predict(train), train, atol=1e-6)
+    assert f'time_layout="{layout}"' in repr(model) and model.coverage(validation).coverage > 0.8
+    with pytest.raises(ValueError, match="'nearest' cannot be saved"):
+        model.save(tmp_path / "model.nc")
 
 
 def test_input_decay_keeps_idle_inputs_out_of_a_network():
     x, asked = np.random.default_rng(0).uniform(-1.7, 1.7, (2, 60, 8))
 
     def response(x):
-        return (np.sin(x[:, 0]) * np.exp(x[:, 1] / 2) + x[:, 2:].sum(axis=1))[:, None, None]
+        return (np.sin(x[:, 0]) * np.exp(x[:, 1] / 2) + x[:, 2:].sum(axis=1))[:, None]
 
     def error(**settings):
         network = REGRESSORS["nn"].fit(x, response(x), 0, members=1, weight_decay=1e-6, **settings)
@@ -124,7 +151,7 @@ def test_on_many_rows_the_default_optimiser_beats_lbfgs():
     x, asked = np.random.default_rng(0).uniform(-1.7, 1.7, (2, 600, 2))
 
     def front(x):
-        return np.tanh(6 * (x[:, :1] * np.exp(x[:, 1:] / 3) - np.linspace(-2, 2, 40)))[:, None]
+        return np.tanh(6 * (x[:, :1] * np.exp(x[:, 1:] / 3) - np.linspace(-2, 2, 40)))
 
     def error(**settings):
         network = REGRESSORS["nn"].fit(x, front(x), 0, members=1, epochs=300, **settings)
@@ -157,7 +184,7 @@ def test_a_nearly_linear_response_is_fitted_as_well_as_by_a_polynomial(seed):
     x, asked = np.random.default_rng(seed).uniform(-1.7, 1.7, (2, 100, 6))
 
     def response(x):
-        return (x @ np.arange(1, 7) / (1 + 0.003 * x[:, 5] + 0.001 * x[:, 0]))[:, None, None]
+        return (x @ np.arange(1, 7) / (1 + 0.003 * x[:, 5] + 0.001 * x[:, 0]))[:, None]
 
     error = REGRESSORS["gp"].fit(x, response(x), 0)(asked) - response(asked)
     assert error.std() < 3e-5 * response(asked).std()

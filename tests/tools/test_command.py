@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 
-from nirb_core.cache import cache_folder
+from nirb_core.files.cache import cache_folder
 from nirb_tools import open_snapshots, read
 from nirb_tools.cli import main
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from nirb_core.cache import cache_folder
+from nirb_core.files.cache import cache_folder
 from nirb_tools import load_manifest, run_once, simulate
 from nirb_tools.runner import ensemble, workspace
 from nirb_tools.runner.forward import forward_model

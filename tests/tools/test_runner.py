@@ -12,7 +12,7 @@ import psutil
 import pytest
 import xarray as xr
 
-from nirb_core.cache import cache_folder
+from nirb_core.files.cache import cache_folder
 from nirb_tools import RunsFailed, load_manifest, simulate
 from nirb_tools.runner.cache import Record, store_run
 from nirb_tools.runner.processes import is_alive

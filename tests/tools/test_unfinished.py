@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from nirb_core.cache import cache_folder
+from nirb_core.files.cache import cache_folder
 from nirb_tools.runner.comparison import Ending, check_values
 
 COLLECT = "collect runs.csv {run}.nc -o all.nc"

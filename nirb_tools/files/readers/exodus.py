@@ -20,6 +20,8 @@ import pyvista as pv
 import xarray as xr
 from vtkmodules.vtkIOExodus import vtkExodusIIReader
 
+from nirb_core.files.whole import NETCDF_LOCK
+
 from . import Steps
 from .meshes import offsets, to_dataset, unstructured_grid
 from .netcdf import check_whole
@@ -56,7 +58,7 @@ def _continued(path: Path) -> list[Path]:
 
 def _times(path: Path) -> list[float]:
     check_whole(path)
-    with netCDF4.Dataset(path) as file:
+    with NETCDF_LOCK, netCDF4.Dataset(path) as file:
         if "time_whole" not in file.variables:
             raise ValueError(f"{path.name} is not an Exodus file")
         times = file["time_whole"][:]
@@ -95,7 +97,7 @@ def _mesh(path: Path) -> tuple[Any, dict[int, int]]:
 def _step(path: Path, load_mesh: Callable[[], tuple[Any, dict[int, int]]], step: int) -> xr.Dataset:
     bare, blocks = load_mesh()
     mesh = bare.copy()
-    with netCDF4.Dataset(path) as file:
+    with NETCDF_LOCK, netCDF4.Dataset(path) as file:
         for number, name in _names(file, "name_nod_var"):
             if "vals_nod_var" in file.variables:  # The older layout has all of them in one array.
                 values = file["vals_nod_var"][step, number - 1]

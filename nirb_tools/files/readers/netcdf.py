@@ -10,6 +10,8 @@ import netCDF4
 import numpy as np
 import xarray as xr
 
+from nirb_core.files.whole import NETCDF_LOCK
+
 from . import Steps
 from .series import is_clock
 
@@ -23,7 +25,8 @@ def netcdf(path: Path) -> Steps:
     """The file's numeric variables. Times stay the plain numbers that it holds."""
     check_whole(path)
     try:
-        raw = xr.load_dataset(path, engine="netcdf4", decode_cf=False)
+        with NETCDF_LOCK:
+            raw = xr.load_dataset(path, engine="netcdf4", decode_cf=False)
     except RuntimeError as error:  # How netCDF4 reports values that it cannot read.
         raise ValueError(f"it is damaged ({error})") from error
     for variable in raw.variables.values():

@@ -20,7 +20,7 @@ from fnmatch import fnmatch
 from itertools import islice
 from pathlib import Path
 
-from nirb_core.cache import cache_folder
+from nirb_core.files.cache import cache_folder
 
 from .fingerprint import digest, file_digest
 from .imports import installed_version

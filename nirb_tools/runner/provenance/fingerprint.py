@@ -14,8 +14,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from nirb_core.cache import cache_folder
-from nirb_core.storage import written_whole
+from nirb_core.files.cache import cache_folder
+from nirb_core.files.whole import written_whole
 
 #: The digest of a larger file is kept in the cache, so that no other process reads it again.
 LARGE_BYTES = 10_000_000

@@ -15,7 +15,7 @@ from collections.abc import Container, Iterable
 from functools import lru_cache
 from pathlib import Path
 
-from nirb_core.cache import cache_folder
+from nirb_core.files.cache import cache_folder
 
 from .dependencies import LIBRARY, PROGRAM, Surroundings
 from .fingerprint import file_state, is_docstring

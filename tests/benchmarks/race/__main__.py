@@ -29,7 +29,7 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 import nirb_core as nirb
-from nirb_core.cache import cache_folder
+from nirb_core.files.cache import cache_folder
 from nirb_tools import load_manifest, simulate
 
 RESULTS = Path(__file__).parents[3] / "data_manifests" / "measured" / "race.json"
@@ -104,7 +104,7 @@ def train_one(entrant, train, box, modes):
     folder.mkdir(exist_ok=True)
     if entrant in OURS:
         if OURS[entrant] == "nn":
-            importlib.import_module("nirb_core.regressors.keras_training")
+            importlib.import_module("nirb_core.networks.keras_training")
         threadpool_limits(1)
         model, cost = timed_fit(lambda: nirb.fit(train, regressor=OURS[entrant]))
         store((model.evaluate, cost), path := folder / f"{OURS[entrant]}.parts")
@@ -151,8 +151,8 @@ def main(only):
     for name in SETS:
         train, fresh = load(name)
         ours = nirb.fit(train, regressor="polynomial")
-        paths = {e: apart(train_one, e, train, ours.box, ours.n_modes) for e in names}
-        for entrant, row in zip(names, apart(judge, paths, fresh, ours.box), strict=True):
+        paths = {e: apart(train_one, e, train, ours.training.box, ours.n_modes) for e in names}
+        for entrant, row in zip(names, apart(judge, paths, fresh, ours.training.box), strict=True):
             about = {"set": name, "units": train.units, "modes": ours.n_modes, "entrant": entrant}
             rows.append(about | {key: float(f"{value:.4g}") for key, value in row.items()})
             print(*rows[-1].values(), sep=" | ", flush=True)

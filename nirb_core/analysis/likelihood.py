@@ -1,0 +1,110 @@
+r"""How well parameters explain one set of observations.
+
+The misfit between observations and surrogate is normal, with the covariance
+
+.. math:: C = C_\text{data} + C_\text{model} + g(\mu)^2\, C_\text{surrogate} .
+
+The last term is that of the error bars, and lies in the span of the modes. So the observations are
+whitened by the other terms and projected onto that span once, and their number then costs nothing.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.linalg import orth, solve_triangular
+from scipy.spatial.distance import cdist
+
+from ..surrogate import Surrogate
+from ..time_layouts import spline_matrix
+from ..uncertainty.between_times import interpolation_variance
+from .observations import Observations
+from .sampling import draw
+
+#: Correlated model error needs a full matrix between the observations.
+MAX_CORRELATED = 5000
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood:
+    """The misfit is ``alpha @ design - target``, with variances ``1 + growth² * variances``."""
+
+    model: Surrogate
+    design: np.ndarray
+    target: np.ndarray
+    variances: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        model: Surrogate,
+        data: Observations,
+        offset: bool,
+        discrepancy: tuple[float, float] | None,
+    ) -> Self:
+        """See :func:`nirb_core.calibrate`."""
+        static, design = _design(model, data)
+        if np.isnan(static).any():
+            place = data.places[np.isnan(static)][0]
+            raise ValueError(f"An observation at {place} is outside the grid: the field is masked.")
+        errors = model.error_bars.errors.reshape(len(model.error_bars.errors), -1)
+        variance = data.sigma**2 + _outside_modes(model, data, errors @ design)
+        columns = np.vstack([np.ones_like(static), data.values - static, design]).T
+        if discrepancy is None:
+            columns /= np.sqrt(variance)[:, None]
+        else:
+            covariance = np.diag(variance) + _correlated(data, discrepancy)
+            columns = solve_triangular(np.linalg.cholesky(covariance), columns, lower=True)
+        level, columns = columns[:, 0], columns[:, 1:]
+        if offset:  # A flat prior on it: whatever a constant explains says nothing.
+            columns = columns - np.outer(level, level @ columns) / (level @ level)
+        span = orth(columns[:, 1:], rcond=1e-13)
+        columns = span.T @ columns
+        seen = errors @ columns[:, 1:].T
+        variances, axes = np.linalg.eigh(seen.T @ seen / len(seen))
+        return cls(model, columns[:, 1:].T @ axes, columns[:, 0] @ axes, variances.clip(min=0))
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        """The log likelihood of each ``[run, parameter]``, up to a constant."""
+        model = self.model
+        misfit = model.coefficients(values).reshape(len(values), -1) @ self.design - self.target
+        growth = model.error_bars.growth_at(model.training.box.to_unit(values, extrapolate=False))
+        variance = 1 + np.outer(growth**2, self.variances)
+        return -0.5 * np.sum(misfit**2 / variance + np.log(variance), axis=1)
+
+
+def _design(model: Surrogate, data: Observations) -> tuple[np.ndarray, np.ndarray]:
+    """The static part at the points, and ``[coefficient, point]``: what each one adds there."""
+    rows, stored = model.reduced.linear_form(), model.grid.times
+    if len(rows) > 1:  # Time is in the modes. Otherwise each stored time has its own coefficients.
+        seen = data.see(rows.swapaxes(0, 1), stored)
+        return seen[0], seen[1:]
+    seen, blend = (data.space @ rows[0].T).T, spline_matrix(stored, data.times)
+    return seen[0], (blend.T[:, None] * seen[1:]).reshape(-1, len(data.values))
+
+
+def _outside_modes(model: Surrogate, data: Observations, errors: np.ndarray) -> np.ndarray:
+    """The variance of truncation and of interpolation in time, for typical parameters."""
+    bars, stored = model.error_bars, model.grid.times
+    typical = draw(model.inputs, 16, seed=0)[0]
+    growth = np.mean(bars.growth_at(model.training.box.to_unit(typical, extrapolate=False)) ** 2)
+    deviation = data.see(bars.deviation[None], stored)[0]
+    variance = growth * (deviation**2 - np.mean(errors**2, axis=0)).clip(min=0)
+    for time in np.setdiff1d(data.times, stored):
+        now = data.times == time
+        fields = model.evaluate(typical).reshape(-1, model.grid.cells)
+        series = (data.space[now] @ fields.T).T.reshape(len(typical), len(stored), -1)
+        between = interpolation_variance(series, stored, np.array([time]), bars.gap_factor)
+        variance[now] += between.mean(axis=0)[0]
+    return variance
+
+
+def _correlated(data: Observations, discrepancy: tuple[float, float]) -> np.ndarray:
+    if np.shape(discrepancy) != (2,) or not all(0 < value < np.inf for value in discrepancy):
+        raise ValueError(f"discrepancy must be a positive size and length, not {discrepancy!r}.")
+    if len(data.values) > MAX_CORRELATED:
+        raise ValueError(
+            f"A discrepancy allows {MAX_CORRELATED:,} observations, not {len(data.values):,}."
+        )
+    size, length = discrepancy
+    return size**2 * np.exp(-cdist(data.places, data.places) / length)

@@ -1,0 +1,1 @@
+"""Model files, as ``book/formats.md`` describes them, and the cache."""

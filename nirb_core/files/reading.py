@@ -1,0 +1,99 @@
+"""Reading a model file. ``book/formats.md`` describes every name here."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from ..gaussian_process import SharedProcess
+from ..labels.grid import Grid
+from ..labels.keywords import Keywords
+from ..labels.parameters import Parameter
+from ..labels.runs import RunSummary
+from ..pod import Basis
+from ..reduced_model import ReducedModel
+from ..surrogate import Surrogate
+from ..time_layouts import LAYOUTS
+from ..uncertainty.error_bars import ErrorBars, Growth
+from .checksum import verify
+from .format_1 import read_format_1
+from .groups import read_kernels, read_labelled, read_z_score
+from .regressors import read_regression
+from .whole import NETCDF_LOCK
+from .writing import FORMAT
+
+
+def load(path: str | os.PathLike[str]) -> Surrogate:
+    """Read a model that :meth:`Surrogate.save` wrote. It needs no Keras, whatever trained it."""
+    if not Path(path).is_file():
+        raise FileNotFoundError(f"There is no model file {path}.")
+    sealed = verify(Path(path))
+    with NETCDF_LOCK, _open(path) as tree:
+        version = tree.attrs.get("nirb_model_format")
+        if not isinstance(version, int | np.integer):
+            raise ValueError(f"{path} is a NetCDF file, but not a model file.")
+        if version > FORMAT:
+            raise ValueError(f"{path} has model format {version}, newer than {FORMAT}: upgrade.")
+        if version > 1 and not sealed:
+            raise ValueError(
+                f"{path} is damaged: its checksum is missing. It was cut short, or another "
+                "program rewrote it. Copy or fit it again."
+            )
+        try:
+            groups = {node.path: node.to_dataset(inherit=False).load() for node in tree.subtree}
+            return read_format_1(groups) if version == 1 else _read(groups)
+        except (KeyError, TypeError, ValueError, RuntimeError) as error:
+            raise ValueError(f"{path} is a damaged model file: {error!r}") from error
+
+
+def _open(path: str | os.PathLike[str]) -> xr.DataTree:
+    try:
+        return xr.open_datatree(path, engine="netcdf4", decode_times=False, decode_timedelta=False)
+    except (OSError, ValueError, RuntimeError) as error:
+        message = f"{path} is damaged, or not a model file: it cannot be read as NetCDF."
+        raise ValueError(message) from error
+
+
+def _read(groups: Mapping[str, xr.Dataset]) -> Surrogate:
+    basis = groups["/basis"]
+    layout = LAYOUTS[basis.attrs["time_layout"]](basis["times"].values)
+    grid = _grid(groups["/grid"], transient=layout.name != "steady")
+    return Surrogate(
+        ReducedModel(_basis(basis), read_regression(groups["/regression"]), layout),
+        _error_bars(groups["/error_bars"]),
+        _training(groups["/training"], grid, _parameters(groups["/parameters"])),
+        Keywords(**json.loads(groups["/"].attrs["keywords"])),
+        read_labelled(groups["/attachments"]),
+    )
+
+
+def _parameters(group: xr.Dataset) -> tuple[Parameter, ...]:
+    names = ("name", "low", "high", "scale", "distribution", "units")
+    columns = (group[name].values.tolist() for name in names)
+    return tuple(Parameter(*row) for row in zip(*columns, strict=True))
+
+
+def _basis(group: xr.Dataset) -> Basis:
+    rows = np.vstack([group["static"].values, group["modes"].values])
+    return Basis(rows, group["weights"].values, group["singular_values"].values)
+
+
+def _error_bars(group: xr.Dataset) -> ErrorBars:
+    process = SharedProcess(read_z_score(group), group["x"].values, read_kernels(group)[0])
+    growth = Growth(group.attrs["floor"], group.attrs["power"])
+    deviation, errors = group["deviation"].values, group["errors"].values
+    return ErrorBars(process, growth, deviation, errors, group.attrs["gap_factor"])
+
+
+def _training(group: xr.Dataset, grid: Grid, parameters: tuple[Parameter, ...]) -> RunSummary:
+    values, mean, constant = (group[name].values for name in ("values", "mean", "constant"))
+    return RunSummary(grid, parameters, values, mean, constant == 1, float(group.attrs["span"]))
+
+
+def _grid(group: xr.Dataset, transient: bool) -> Grid:
+    field = json.loads(group.attrs["field"])
+    dims, shape = tuple(field["dims"]), tuple(field["shape"])
+    return Grid(field["name"], field["attributes"], dims, shape, read_labelled(group), transient)

@@ -1,0 +1,91 @@
+"""Writing a model file. ``book/formats.md`` describes every name here."""
+
+import os
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..labels.grid import Grid
+from ..labels.keywords import Keywords
+from ..labels.runs import RunSummary
+from ..reduced_model import ReducedModel
+from ..uncertainty.error_bars import ErrorBars
+from .checksum import seal
+from .groups import to_json, write_kernels, write_labelled, write_z_score
+from .regressors import write_regression
+from .whole import NETCDF_LOCK, written_whole
+
+FORMAT = 2
+#: What the root's attribute ``keywords`` records of the call to ``fit``.
+KEYWORDS = ("regressor", "settings", "tolerance", "modes", "recipe", "basis", "seed")
+
+
+def write_model(
+    path: str | os.PathLike[str],
+    model: ReducedModel,
+    bars: ErrorBars,
+    training: RunSummary,
+    keywords: Keywords,
+    attachments: xr.Dataset,
+) -> None:
+    """See :meth:`Surrogate.save`."""
+    given = to_json({name: getattr(keywords, name) for name in KEYWORDS})
+    groups = {
+        "/": xr.Dataset(attrs={"nirb_model_format": FORMAT, "keywords": given}),
+        "parameters": _parameters(training),
+        "regression": write_regression(keywords.regressor, model.regression),
+        "basis": _basis(model),
+        "error_bars": _error_bars(bars),
+        "training": _training(training),
+        "grid": _grid(training.grid),
+        "attachments": write_labelled(attachments),
+    }
+    with written_whole(path) as draft:
+        with NETCDF_LOCK:
+            xr.DataTree.from_dict(groups).to_netcdf(draft, engine="netcdf4")
+        seal(draft)
+
+
+def _parameters(training: RunSummary) -> xr.Dataset:
+    names = ("name", "low", "high", "scale", "distribution", "units")
+    return xr.Dataset(
+        {k: ("parameter", [getattr(p, k) for p in training.parameters]) for k in names}
+    )
+
+
+def _basis(model: ReducedModel) -> xr.Dataset:
+    variables = {
+        "static": ("column", model.basis.static),
+        "modes": (("mode", "column"), model.basis.modes),
+        "weights": ("column", model.basis.weights),
+        "singular_values": ("singular_value", model.basis.singular_values),
+        "times": ("time", model.layout.times),
+    }
+    return xr.Dataset(variables, attrs={"time_layout": model.layout.name})
+
+
+def _error_bars(bars: ErrorBars) -> xr.Dataset:
+    variables: dict[str, Any] = {
+        "deviation": (("time", "cell"), bars.deviation),
+        "errors": (("run", "snapshot", "mode"), bars.errors),
+        "x": (("row", "input"), bars.process.x),
+        **write_z_score(bars.process.standardise),
+        **write_kernels([bars.process.kernel]),
+    }
+    attrs = {"floor": bars.growth.floor, "power": bars.growth.power, "gap_factor": bars.gap_factor}
+    return xr.Dataset(variables, attrs=attrs)
+
+
+def _training(training: RunSummary) -> xr.Dataset:
+    variables = {
+        "values": (("run", "parameter"), training.values),
+        "mean": (("time", "cell"), training.mean),
+        "constant": (("time", "cell"), training.constant.astype(np.int8)),
+    }
+    return xr.Dataset(variables, attrs={"span": training.span})
+
+
+def _grid(grid: Grid) -> xr.Dataset:
+    field = {"name": grid.name, "attributes": grid.attrs, "dims": grid.dims, "shape": grid.shape}
+    return write_labelled(grid.coords).assign_attrs(field=to_json(field))

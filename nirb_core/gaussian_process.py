@@ -1,0 +1,132 @@
+r"""The default regressor: Gaussian process regression, which geoscientists know as kriging.
+
+It takes the outputs :math:`y` of the training runs :math:`x`, and that at a new point :math:`x_*`,
+to be jointly normal, with the covariance that a :class:`Kernel` gives. With :math:`K` for the
+training runs' covariance matrix, the output at :math:`x_*` then has the mean and the variance
+
+.. math:: \bar y + k(x_*, x)\, K^{-1} (y - \bar y), \qquad
+          k(x_*, x_*) + \nu - k(x_*, x)\, K^{-1} k(x, x_*) .
+
+The mean is the prediction. The variance, here up to a constant factor, is small near the training
+runs and grows away from them. Fitting is to find the kernel that is most probable given the runs.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.linalg import cho_solve, solve_triangular
+
+from .fast.posterior import compile_posterior_mean
+from .kernel import Kernel
+from .regression import ZScore
+from .tuning.hyperparameters import kernel_for_all, kernels_for_groups
+
+
+@dataclass(frozen=True, eq=False)
+class GaussianProcess:
+    r"""One process for each output. A few neighbouring outputs form a group, and share a kernel.
+
+    Neighbouring modes vary with the parameters in much the same way, so together they tell far more
+    about the hyperparameters than one could. ``group[output]`` is an index into ``kernels``, and
+    ``dual[row, output]`` holds the dual coefficients :math:`K^{-1} (y - \bar y)`.
+    """
+
+    x: np.ndarray
+    kernels: tuple[Kernel, ...]
+    group: np.ndarray
+    mean: np.ndarray
+    dual: np.ndarray
+
+    @classmethod
+    def fit(
+        cls,
+        x: np.ndarray,
+        y: np.ndarray,
+        seed: int,
+        kernel: str | None = None,
+        outputs_per_mode: int = 1,
+    ) -> Self:
+        """Find each group's most probable kernel, and solve for the dual coefficients.
+
+        Parameters
+        ----------
+        kernel
+            ``"cauchy"`` for smooth outputs, or ``"matern32"`` for those with kinks. By default
+            each group takes the more probable.
+        outputs_per_mode
+            Set by :func:`nirb_core.fit` where a mode has a coefficient at each stored time, so that
+            those stay in one group.
+        """
+        mean = y.mean(axis=0)
+        anomaly = y - mean
+        kernels, group = kernels_for_groups(x, anomaly, kernel, outputs_per_mode)
+        dual = np.empty(y.shape)
+        for g, k in enumerate(kernels):
+            dual[:, group == g] = cho_solve((k.cholesky(x), True), anomaly[:, group == g])
+        return cls(x, kernels, group, mean, dual)
+
+    def posterior_mean(self, x: np.ndarray) -> np.ndarray:
+        """The prediction ``[row, output]``."""
+        groups = [k(x, self.x) @ self.dual[:, self.group == g] for g, k in enumerate(self.kernels)]
+        return self.mean + np.hstack(groups)
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        """The same as :meth:`posterior_mean`, compiled: for one run it is many times as fast."""
+        return self._compiled(x)
+
+    @cached_property
+    def _compiled(self) -> Callable[[np.ndarray], np.ndarray]:
+        return compile_posterior_mean(self.x, self.kernels, self.group, self.mean, self.dual)
+
+    def __str__(self) -> str:
+        counts = Counter(sorted(kernel.name for kernel in self.kernels))
+        return f"Gaussian processes ({', '.join(f'{n} {name}' for name, n in counts.items())})"
+
+
+@dataclass(frozen=True, eq=False)
+class SharedProcess:
+    """A process with one kernel for all modes. It is rough, but quick to fit.
+
+    It never predicts a field. Whatever the regressor, it answers two questions: how well the
+    coefficients can be predicted at all, and how far a new run lies from the training runs.
+    """
+
+    standardise: ZScore
+    x: np.ndarray
+    kernel: Kernel
+
+    @classmethod
+    def fit(cls, mu: np.ndarray, alpha: np.ndarray) -> Self:
+        """Find the most probable kernel for the coefficients ``alpha[run, ...]``."""
+        standardise = ZScore.fit(mu)
+        x = standardise(mu)
+        return cls(standardise, x, kernel_for_all(x, _anomaly(alpha)))
+
+    def leave_one_out_error(self, alpha: np.ndarray) -> float:
+        r"""The root sum of squares of each run's error, when it is predicted from all the others.
+
+        That needs no further fits: for run :math:`i` it is :math:`(K^{-1} y)_i / (K^{-1})_{ii}`.
+        """
+        inverse = cho_solve((self.kernel.cholesky(self.x), True), np.eye(len(self.x)))
+        return float(np.linalg.norm(inverse @ _anomaly(alpha) / np.diag(inverse)[:, None]))
+
+    def variance(self, mu: np.ndarray) -> np.ndarray:
+        """The posterior variance for each run, up to a constant factor."""
+        x = self.standardise(mu)
+        prior = 1 + self.kernel.trend * (1 + np.sum(x**2, axis=1))  # k(x, x) for each run
+        v = solve_triangular(self._cholesky, self.kernel(self.x, x), lower=True, check_finite=False)
+        explained = np.sum(v**2, axis=0)
+        return np.maximum(prior - explained, 1e-14) + self.kernel.nugget
+
+    @cached_property
+    def _cholesky(self) -> np.ndarray:
+        return self.kernel.cholesky(self.x)
+
+
+def _anomaly(alpha: np.ndarray) -> np.ndarray:
+    """The coefficients less their mean, one row a run."""
+    return (alpha - alpha.mean(axis=0)).reshape(len(alpha), -1)

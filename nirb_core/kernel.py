@@ -1,0 +1,73 @@
+r"""A Gaussian process's kernel: how alike it expects the outputs of two runs to be.
+
+For runs with the inputs :math:`x` and :math:`x'`, the covariance is proportional to
+
+.. math:: k(x, x') = \rho(\lVert z - z' \rVert) + c\,(1 + x \cdot x'), \qquad
+          z_j = \sum_i \frac{e^{a_i x_i} - 1}{a_i}\, M_{ij} .
+
+The correlation :math:`\rho` falls from 1 to 0 with distance. That distance is measured in length
+scales, between the points :math:`z`, which are the inputs after two changes:
+
+- The *warp* :math:`a_i` stretches the end of a range where the output changes faster. With
+  :math:`a_i = 0` it leaves :math:`x_i` as it is.
+- The *metric* :math:`M` has one over each length scale on its diagonal. Its other entries mix the
+  inputs, since physics often feels a difference or a ratio of parameters.
+
+The term with :math:`c` allows for a linear *trend*. The *nugget* :math:`\nu` is added to the
+covariance of a run with itself, and stands for noise. All these are the *hyperparameters*.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import exprel
+
+
+def cauchy(squared_distance: np.ndarray) -> np.ndarray:
+    """The correlation for smooth outputs."""
+    return 2 / (2 + squared_distance)
+
+
+def matern32(squared_distance: np.ndarray) -> np.ndarray:
+    """Matérn's correlation of order 3/2, for outputs with kinks."""
+    s = np.sqrt(3 * squared_distance)
+    return (1 + s) * np.exp(-s)
+
+
+CORRELATIONS = {"cauchy": cauchy, "matern32": matern32}
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """One of the ``CORRELATIONS`` by name, with its hyperparameters."""
+
+    name: str
+    warp: np.ndarray
+    metric: np.ndarray
+    trend: float
+    nugget: float
+
+    def __call__(self, x: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """The matrix of :math:`k` between each row of ``x`` and each row of ``others``."""
+        squared_distance = cdist(self.stretch(x), self.stretch(others), "sqeuclidean")
+        return CORRELATIONS[self.name](squared_distance) + self.trend * (1 + x @ others.T)
+
+    def stretch(self, x: np.ndarray) -> np.ndarray:
+        """The points :math:`z`."""
+        return warped(x, self.warp) @ self.metric
+
+    def cholesky(self, x: np.ndarray) -> np.ndarray:
+        r"""The lower triangle :math:`L` for which :math:`L L^T = K = k(x, x) + \nu I`."""
+        return cholesky_with_nugget(self(x, x), self.nugget)
+
+
+def warped(x: np.ndarray, a: np.ndarray) -> np.ndarray:
+    """:math:`(e^{a x} - 1) / a`, in a form that holds at :math:`a = 0` and cannot overflow."""
+    return x * exprel(np.minimum(a * x, 20))
+
+
+def cholesky_with_nugget(K: np.ndarray, nugget: float) -> np.ndarray:
+    """Add the nugget in place, with a little more so that round-off leaves K positive definite."""
+    K[np.diag_indices_from(K)] += nugget + 1e-15 * np.trace(K)
+    return np.linalg.cholesky(K)

@@ -1,0 +1,67 @@
+"""From the parameters' own units to positions in their ranges, refusing what lies outside."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .parameters import Parameter
+
+
+@dataclass(frozen=True, eq=False)
+class Box:
+    """The ranges of several parameters, to check and scale many runs at once.
+
+    A row of ``ranges`` has the low and high walls, 1 for a log scale, and the origin and width.
+    """
+
+    parameters: tuple[Parameter, ...]
+    ranges: np.ndarray
+
+    @classmethod
+    def of(cls, parameters: Sequence[Parameter]) -> Self:
+        """The box of these parameters. Its walls give a little, for values rounded in a file."""
+        ends = np.array([(p.low, p.high) for p in parameters], dtype=float).T
+        low, high = ends + 1e-7 * abs(ends) * [[-1], [1]]
+        log = np.array([p.scale == "log" for p in parameters])
+        ends[:, log] = np.log(ends[:, log])
+        width = np.where(ends[1] > ends[0], ends[1] - ends[0], np.inf)
+        return cls(tuple(parameters), np.column_stack([low, high, log, ends[0], width]))
+
+    @cached_property
+    def _to_unit(self) -> Callable[[np.ndarray], tuple[np.ndarray, bool]]:
+        from ..fast.compiled import to_unit
+
+        return partial(to_unit, self.ranges)
+
+    def holds(self, values: np.ndarray) -> np.ndarray:
+        """Whether each entry of ``[run, parameter]`` is within its range."""
+        return (values >= self.ranges[:, 0]) & (values <= self.ranges[:, 1])
+
+    def to_unit(self, values: ArrayLike, extrapolate: bool) -> np.ndarray:
+        """Positions in the ranges, 0 to 1 in each parameter's scale. Refuses what is outside."""
+        values = np.asarray(values, dtype=float)
+        if values.ndim != 2 or values.shape[1] != len(self.parameters):
+            names = [p.name for p in self.parameters]
+            raise ValueError(f"{names} need the shape (runs, {len(names)}), not {values.shape}.")
+        unit, inside = self._to_unit(values)
+        if not inside:
+            for column, run in np.argwhere(~self.holds(values).T):
+                _check(self.parameters[column], values[run, column], extrapolate)
+        return unit
+
+
+def _check(parameter: Parameter, value: float, extrapolate: bool) -> None:
+    said = f"{parameter.name} = {value:g}"
+    if not np.isfinite(value):
+        raise ValueError(f"{said} is not a finite number.")
+    if not extrapolate:
+        raise ValueError(
+            f"{said} is outside its range, {parameter.low:g} to {parameter.high:g}. "
+            "Pass extrapolate=True to predict there anyway."
+        )
+    if parameter.scale == "log" and value <= 0:
+        raise ValueError(f"{said} must be positive: it is on a log scale.")

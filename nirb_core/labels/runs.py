@@ -1,0 +1,168 @@
+"""Simulated runs, checked and ready to be read as plain arrays: for training, or for validation."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import xarray as xr
+
+from ..fast.blocks import BLOCK, PIECE, parts
+from .grid import Grid, name_runs, parameter_names
+from .parameters import Parameter
+from .query import Query, read_times
+from .ranges import Box
+
+
+@dataclass(frozen=True, eq=False)
+class RunSummary:
+    """What a model remembers of its training runs.
+
+    ``values[run, parameter]`` are in the parameters' own units. ``mean[time, cell]`` is the mean
+    run, NaN where the field is masked, and ``constant[time, cell]`` is true where all runs agree.
+    ``span`` is the range by which the papers scale the field less its initial condition.
+    """
+
+    grid: Grid
+    parameters: tuple[Parameter, ...]
+    values: np.ndarray
+    mean: np.ndarray
+    constant: np.ndarray
+    span: float
+
+    @cached_property
+    def box(self) -> Box:
+        """The parameters' ranges."""
+        return Box.of(self.parameters)
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """The training runs. Their ``field`` may still be on disk.
+
+    ``mu[run, parameter]`` are the positions in the ranges. ``weights[time, cell]`` are zero where
+    the field is masked, and ``lowest[time, cell]`` is the least value in any run.
+    """
+
+    field: xr.DataArray
+    summary: RunSummary
+    mu: np.ndarray
+    weights: np.ndarray
+    lowest: np.ndarray
+
+    @classmethod
+    def read(cls, field: xr.DataArray, weights: Any = None) -> Self:
+        """Check the runs, in one pass over their values."""
+        grid = Grid.of(field)
+        parameters, values = _read_parameters(field)
+        given = grid.spread(1.0 if weights is None else weights, "weights")
+        mean, lowest, highest = _survey(field, grid)
+        weights = np.where(np.isnan(mean), 0.0, given)
+        if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+            raise ValueError("weights must be finite, not negative, and not all zero.")
+        initial = np.nan_to_num(mean[:1]) if grid.transient else 0.0
+        span = float(np.nanmax(highest - initial) - np.nanmin(lowest - initial))
+        precision = np.finfo(np.result_type(field.dtype, np.float32)).eps
+        varies = highest - lowest > 4 * precision * abs(mean) + 1e-14 * span
+        summary = RunSummary(grid, parameters, values, mean, ~varies, span)
+        return cls(field, summary, summary.box.to_unit(values, extrapolate=True), weights, lowest)
+
+    @property
+    def dtype(self) -> np.dtype:
+        """The precision of the modes: single if the field's is, and otherwise double."""
+        return np.dtype(np.float32 if self.field.dtype == np.float32 else np.float64)
+
+    def blocks(self, snapshots: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """``cells, u[run, time, cells]``, in blocks that suit a matrix of so many snapshots."""
+        return self.summary.grid.blocks(self.field, max(PIECE, 4 * snapshots**2))
+
+
+@dataclass(frozen=True, eq=False)
+class ValidationRuns:
+    """Other runs of the same field on the same grid. Their ``times`` may differ."""
+
+    field: xr.DataArray
+    training: RunSummary
+    mu: np.ndarray
+    times: np.ndarray
+    outside_range: np.ndarray
+
+    @classmethod
+    def read(cls, field: xr.DataArray, training: RunSummary) -> Self:
+        """Check them against the training runs."""
+        grid, box = training.grid, training.box
+        field = grid.conform(field)
+        values = Query.read(field, training.parameters, grid).values
+        times = read_times(field["time"], grid, extrapolate=True) if grid.transient else grid.times
+        mu = box.to_unit(values, extrapolate=True)
+        return cls(field, training, mu, times, np.any(~box.holds(values), axis=1))
+
+    @property
+    def coords(self) -> dict[Any, xr.Variable]:
+        """The runs' names and parameters."""
+        return {k: c.variable for k, c in self.field.coords.items() if c.dims == ("sample",)}
+
+    def batches(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """``mu[run, parameter]`` and ``u[run, time, cell]``, a few runs at a time."""
+        masked = self._masked()
+        for part in parts(len(self.mu), self.field.size // len(self.mu)):
+            u = self.training.grid.flatten(self.field.isel(sample=part))
+            stray = np.zeros(len(self.mu), dtype=bool)
+            stray[part] = (~np.isfinite(u) & ~masked).any(axis=(1, 2))
+            if stray.any():
+                where = name_runs(self.field, stray)
+                raise ValueError(f"NaN or infinite values in {where}, unlike the training runs.")
+            yield self.mu[part], u
+
+    def _masked(self) -> np.ndarray:
+        """Where predictions are NaN. A spline in time needs a cell at all the stored times."""
+        masked, stored = np.isnan(self.training.mean), self.training.grid.times
+        if np.isin(self.times, stored).all():
+            return masked[np.searchsorted(stored, self.times)]
+        return masked.any(axis=0)
+
+
+def _read_parameters(field: xr.DataArray) -> tuple[tuple[Parameter, ...], np.ndarray]:
+    """The parameters, and their values ``[run, parameter]``."""
+    names = parameter_names(field)
+    if not names:
+        raise ValueError("The field has no parameters: give it numeric coordinates on 'sample'.")
+    values = np.column_stack([field[name].values for name in names]).astype(float)
+    parameters = []
+    for name, column in zip(names, values.T, strict=True):
+        if not np.isfinite(column).all():
+            where = name_runs(field, ~np.isfinite(column))
+            raise ValueError(f"Parameter {name!r} is NaN or infinite in {where}.")
+        parameter = Parameter.from_coordinate(field[name])
+        if not np.ptp(column):  # The runs say nothing about any other value.
+            parameter = replace(parameter, low=float(column[0]), high=float(column[0]))
+        elif parameter.low == parameter.high:
+            raise ValueError(f"Parameter {name!r} varies, but its parameter_range is one value.")
+        parameters.append(parameter)
+    if not np.ptp(values, axis=0).any():
+        raise ValueError("A fit needs at least two runs with different parameters.")
+    return tuple(parameters), values
+
+
+def _survey(field: xr.DataArray, grid: Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The mean, the least and the greatest value over the runs, each ``[time, cell]``."""
+    mean, lowest, highest = np.empty((3, len(grid.times), grid.cells))
+    stray = np.zeros(field.sizes["sample"], dtype=bool)
+    for cells, values in grid.blocks(field, BLOCK):
+        low, high = values.min(axis=0), values.max(axis=0)
+        if not np.isfinite([low, high]).all():
+            gaps = np.isnan(values)
+            odd = (gaps != (gaps.mean(axis=0) > 0.5)) | np.isinf(values)
+            stray |= odd.any(axis=(1, 2))
+            values = np.where(np.isinf(values), np.nan, values)
+        lowest[:, cells], highest[:, cells] = low, high
+        mean[:, cells] = values.mean(axis=0, dtype=float)
+    if stray.any():
+        raise ValueError(
+            f"NaN or infinite values in {name_runs(field, stray)} differ from the other runs'. "
+            "A NaN mask must be the same in every run: mend or drop what failed."
+        )
+    if np.isnan(mean).all():
+        raise ValueError("The field is NaN everywhere.")
+    return np.where(lowest == highest, lowest, mean), lowest, highest  # Constant cells stay exact.

@@ -1,0 +1,49 @@
+"""A model in a few lines of text."""
+
+from ..pod import truncation_errors
+from ..reduced_model import ReducedModel
+from .keywords import Keywords
+from .parameters import Parameter
+from .runs import RunSummary
+
+
+def summarise(model: ReducedModel, training: RunSummary, keywords: Keywords) -> str:
+    """What it is a model of, and every choice that was made from the data."""
+    grid = training.grid
+    title = grid.name or "a field"
+    if grid.units:
+        title += f" ({grid.units})"
+    extent = []
+    if grid.dims:
+        extent.append(f"{' × '.join(map(str, grid.shape))} ({', '.join(grid.dims)})")
+    if grid.transient:
+        extent.append(f"{len(grid.times)} times from {grid.times[0]:g} to {grid.times[-1]:g}")
+    runs = f"{len(training.values)} runs, {keywords.recipe or 'default'} recipe"
+    if grid.transient:
+        runs += f', time_layout="{model.layout.name}"'
+    width = max(len(p.name) for p in training.parameters)
+    lines = [
+        f"Surrogate of {title}",
+        f"  grid       {', '.join(extent) or 'one cell'}",
+        f"  training   {runs}",
+        f"  modes      {_modes(model, keywords)}",
+        f"  regressor  {model.regression.regressor}",
+        "  parameters",
+        *(f"    {p.name:{width}}  {_range(p)}" for p in training.parameters),
+    ]
+    return "\n".join(lines)
+
+
+def _modes(model: ReducedModel, keywords: Keywords) -> str:
+    count, errors = len(model.basis.modes), truncation_errors(model.basis.singular_values)
+    kind = "trajectories" if "time" in model.layout.mode_dims else "maps"
+    if keywords.basis is None:
+        return f"no POD: the network's last layer holds {count} {kind}"
+    return f"{count} {kind}, leaving a relative error of {errors[count] / (errors[0] or 1):.1e}"
+
+
+def _range(p: Parameter) -> str:
+    span = f"{p.low:.4g} to {p.high:.4g} {p.units}".rstrip()
+    if p.low == p.high:
+        return f"{span}, constant"
+    return f"{span}, {p.distribution} on a {p.scale} scale"

@@ -1,0 +1,1 @@
+"""Neural networks as regressors, and the two recipes that only they follow."""

@@ -1,0 +1,105 @@
+"""The offline stage: the steps of chapter 1, and the choices that they leave open."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .gaussian_process import SharedProcess
+from .labels.runs import Runs
+from .pod import decompose, find_modes, modes_needed, truncation_errors
+from .reduced_model import ReducedModel
+from .regression import Trainer, average_repeats
+from .snapshots import Snapshots
+from .time_layouts import TimeLayout
+from .uncertainty.cross_validation import CrossValidation, PodCrossValidation
+
+#: By default, modes are kept until the truncation error is this share of the regression's error...
+TRUNCATION_SHARE = 0.03
+#: ...or until they take this many bytes.
+BASIS_BYTES = 2**30
+
+
+class FewSnapshotsWarning(UserWarning):
+    """There are barely more snapshots than modes, so new runs may hold patterns not yet seen."""
+
+
+@dataclass(frozen=True)
+class Truncation:
+    """How many modes to keep: ``modes`` of them, or enough for a relative error of ``tolerance``.
+
+    With neither, keep them until more would gain nothing beside the regression's error, but no
+    more than ``at_most``.
+    """
+
+    modes: int | None = None
+    tolerance: float | None = None
+    at_most: int | None = None
+
+    def count(self, snapshots: Snapshots, sigma: np.ndarray, regression_error: float) -> int:
+        """The number :math:`r`, from the singular values ``sigma``."""
+        if self.modes is not None:
+            if self.modes > len(sigma):
+                held = f"the {snapshots.count} snapshots hold only {len(sigma)} modes"
+                raise ValueError(f"modes={self.modes}, but {held}.")
+            r = needed = self.modes
+        elif self.tolerance is not None:
+            r = needed = modes_needed(sigma, self.tolerance)
+        else:
+            small_enough = truncation_errors(sigma) <= TRUNCATION_SHARE * regression_error
+            r = max(1, int(np.argmax(small_enough)))
+            r = _within_memory(snapshots, min(r, self.at_most or r))
+            needed = modes_needed(sigma, 0.01)  # Later modes are welcome, but not essential.
+        if needed >= min(0.8 * snapshots.count, snapshots.count - 1):
+            message = (
+                f"{snapshots.count} snapshots are barely more than the {needed} modes that they "
+                "need. New runs may hold other patterns: validate the model, and consider more "
+                "runs."
+            )
+            warnings.warn(message, FewSnapshotsWarning, stacklevel=4)
+        return r
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """One choice for each step. :func:`nirb_core.fit` makes it from its keywords.
+
+    ``static`` and ``min_max`` say what is removed from the runs: see :meth:`Snapshots.collect`.
+    """
+
+    layout: TimeLayout
+    static: Any
+    min_max: bool
+    truncation: Truncation
+    trainer: Trainer
+
+    def fit(self, runs: Runs) -> tuple[ReducedModel, CrossValidation]:
+        """The model, and the means to measure its error bars. Step 1 was to simulate the runs."""
+        # Step 2: collect the snapshots, less their static part.
+        snapshots = Snapshots.collect(runs, self.layout, self.static, self.min_max)
+
+        # Step 3: find the modes. How many are worth keeping depends on how well their
+        # coefficients can be predicted, which one quick Gaussian process tells.
+        sigma, coefficients = decompose(snapshots, self.truncation.at_most)
+        mu, alpha = average_repeats(runs.mu, coefficients)
+        process = SharedProcess.fit(mu, alpha)
+        r = self.truncation.count(snapshots, sigma, process.leave_one_out_error(alpha))
+        basis = find_modes(snapshots, sigma, coefficients[..., :r])
+
+        # Step 4: learn the coefficients as functions of the parameters.
+        x, y = self.layout.training_data(mu, alpha[..., :r])
+        model = ReducedModel(basis, self.trainer.fit(x, y), self.layout)
+
+        # Step 5, validation, takes new runs. Error bars come from these ones, by repeating steps 3
+        # and 4 with some left out. That is ten more fits, so it waits until it is needed.
+        folds = PodCrossValidation.prepare(self.trainer, snapshots, coefficients, basis, process)
+        return model, folds
+
+
+def _within_memory(snapshots: Snapshots, wanted: int) -> int:
+    room = max(1, BASIS_BYTES // (snapshots.static.size * snapshots.runs.dtype.itemsize))
+    if wanted > room:
+        full = f"Keeping {room} modes, which fill {BASIS_BYTES / 2**30:g} GiB."
+        warnings.warn(f"{full} With more memory, modes={wanted} is more accurate.", stacklevel=5)
+    return min(wanted, room)

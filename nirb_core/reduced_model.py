@@ -1,0 +1,52 @@
+"""The online stage on plain arrays: parameters in, coefficients between, fields out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .pod import Basis
+from .regression import Regression
+from .time_layouts import TimeLayout
+
+
+@dataclass(frozen=True, eq=False)
+class ReducedModel:
+    r""":math:`u(\mu) = u_0 + \alpha(\mu)\, \Psi`. Without ``times``, at all stored times."""
+
+    basis: Basis
+    regression: Regression
+    layout: TimeLayout
+
+    def predict(self, mu: np.ndarray, times: np.ndarray | None = None) -> np.ndarray:
+        """The fields ``[run, time, cell]``."""
+        alpha = self.coefficients(mu, times)
+        u = self.basis_at(times).expand_quickly(alpha)
+        return u.reshape(len(mu), -1, self.cells)
+
+    def coefficients(self, mu: np.ndarray, times: np.ndarray | None = None) -> np.ndarray:
+        """``alpha[run, mode]``, or ``alpha[run, time, mode]`` if each time is a snapshot."""
+        return self.layout.coefficients(self.regression, mu, times)
+
+    def basis_at(self, times: np.ndarray | None) -> Basis:
+        """The basis for these times. It differs from ours only if the modes are trajectories."""
+        if times is None or np.array_equal(times, self.layout.times):
+            return self.basis
+        rows, weights = self.layout.modes_at(self.basis.rows, self.basis.weights, times)
+        return Basis(rows, weights, self.basis.singular_values)
+
+    @property
+    def cells(self) -> int:
+        """The number of cells at one time."""
+        return self.basis.rows.shape[1] // self.layout.times_per_snapshot
+
+    def fields_in(self, cells: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+        """Part of the fields ``[run, stored time, cell]``, for analyses of very many runs."""
+        u = self.basis.expand(alpha, self.layout.columns(cells, self.cells))
+        return u.reshape(len(alpha), -1, len(cells))
+
+    def linear_form(self) -> np.ndarray:
+        """The static part and then the modes, as ``[time or 1, row, cell]``.
+
+        It is for shortcuts that work on coefficients alone, because the field is linear in them.
+        """
+        return self.basis.rows.reshape(len(self.basis.rows), -1, self.cells).swapaxes(0, 1)

@@ -1,0 +1,1 @@
+"""Searches for hyperparameters: a Gaussian process's kernels, and a network's settings."""

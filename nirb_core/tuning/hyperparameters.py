@@ -1,0 +1,177 @@
+r"""The most probable kernels of a Gaussian process, given the training runs.
+
+The posterior of the hyperparameters is the marginal likelihood times a normal prior. It is
+maximised over the vector ``theta`` = :math:`(-\log \ell, a, B, \log c, \log \nu)`, where the metric
+of :mod:`nirb_core.kernel` is :math:`M_{ij} = (\delta_{ij} + B_{ij}) / \ell_j`. The mixing :math:`B`
+has a zero diagonal, and may be left out. Each output's variance has a closed form.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.optimize import minimize
+from scipy.spatial.distance import cdist
+
+from ..kernel import CORRELATIONS, Kernel, cholesky_with_nugget, warped
+from ..labels.checks import check_choice
+
+#: The first groups have one, two and three modes, and all others this many.
+GROUP = 5
+#: The likelihood of a group also counts this many modes on either side, each by this much.
+NEIGHBOURS, NEIGHBOUR_WEIGHT = 4, 0.3
+#: Matérn's kernel is slower to evaluate, so its log posterior must be higher by this much a mode.
+MATERN_MARGIN = 2.0
+#: Once a group's log posterior is within this much a mode of pure noise's, the rest are one group.
+NOISE_MARGIN = 5.0
+#: Hyperparameters are searched on at most this many runs; the process then uses them all.
+SEARCH_RUNS = 300
+#: The most evaluations of the cost in one search.
+EVALUATIONS = 80
+#: It ends sooner where no step changes the log posterior by this much: the runs cannot tell more.
+FLAT = 1.0
+#: More inputs than this are not mixed: a hundred runs could not tell how.
+MOST_MIXED = 16
+#: For each part of ``theta``: its prior's mean and deviation, its start, its bounds, and its step.
+_PARTS = np.array(
+    [
+        (-1.5, 1.2, -1.0, -9.0, 3.0, 1.0),
+        (0.0, 0.3, 0.0, -1.5, 1.5, 0.15),
+        (0.0, 0.3, 0.0, -5.0, 5.0, 0.1),
+        (-3.0, 4.0, -3.0, -14.0, 5.0, 3.0),
+        (-12.0, 10.0, -7.0, -32.0, 3.0, 3.0),
+    ]
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Optimum:
+    """The end of a search. ``cost`` is the negative log posterior; pure noise has about zero."""
+
+    cost: float
+    theta: np.ndarray
+
+
+def kernel_for_all(x: np.ndarray, y: np.ndarray) -> Kernel:
+    """One smooth kernel, without mixing, for all of ``y[run, output]`` with one variance."""
+    if y.shape[1] > len(y):
+        y = np.linalg.qr(y.T).R.T  # The same inner products between runs, in few columns.
+    best = search("cauchy", x, y[..., None], np.ones(1), mixed=False)
+    return kernel_of("cauchy", best.theta, x.shape[1])
+
+
+def kernels_for_groups(
+    x: np.ndarray, y: np.ndarray, name: str | None, outputs_per_mode: int
+) -> tuple[tuple[Kernel, ...], np.ndarray]:
+    """A kernel for each group of neighbouring modes, and the group of each of ``y[run, output]``.
+
+    Each group's search starts where the one before ended.
+    """
+    check_choice("kernel", name, (None, *CORRELATIONS))
+    y = y.reshape(len(y), -1, outputs_per_mode).swapaxes(1, 2)
+    modes, size = np.arange(y.shape[2]), np.linalg.norm(y, axis=(0, 1)) + 1e-300
+    group = np.searchsorted(np.r_[1, 3, 6 : len(modes) : GROUP], modes, side="right")
+    names = [name] if name else list(CORRELATIONS)
+    kernels: list[Kernel] = []
+    found: dict[str, Optimum] = {}
+    while len(members := modes[group == len(kernels)]):
+        counted, weights = _with_neighbours(members, size)
+        found = {n: search(n, x, y[..., counted], weights, found.get(n)) for n in names}
+        margins = {"cauchy": 0.0, "matern32": MATERN_MARGIN * weights.sum()}
+        best = min(names, key=lambda n: found[n].cost + margins[n])
+        kernels.append(kernel_of(best, found[best].theta, x.shape[1]))
+        if found[best].cost > -NOISE_MARGIN * weights.sum() and len(members) == GROUP:
+            group[members[-1] + 1 :] = len(kernels)
+    return tuple(kernels), group.repeat(outputs_per_mode)
+
+
+def _with_neighbours(members: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The modes in a group's likelihood, and their weights. Smaller modes count for less."""
+    first, last = members[0], members[-1]
+    counted = np.arange(max(0, first - NEIGHBOURS), min(len(size), last + 1 + NEIGHBOURS))
+    weights = np.where(np.isin(counted, members), 1, NEIGHBOUR_WEIGHT)
+    return counted, weights * np.sqrt(size[counted].clip(max=size[first]) / size[first])
+
+
+def kernel_of(name: str, theta: np.ndarray, d: int) -> Kernel:
+    """The kernel that ``theta`` stands for, with ``d`` inputs."""
+    mixing = theta[2 * d : -2].reshape(d, d) if len(theta) > 2 * d + 2 else 0
+    metric = (np.eye(d) + mixing) * np.exp(theta[:d])
+    return Kernel(name, theta[d : 2 * d], metric, np.exp(theta[-2]), np.exp(theta[-1]))
+
+
+def cost(
+    theta: np.ndarray, name: str, x: np.ndarray, y: np.ndarray, weights: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The negative log marginal likelihood, and its gradient.
+
+    Each mode ``y[run, :, mode]`` has a variance of its own, and counts ``weights[mode]`` times.
+    """
+    n, d = x.shape
+    kernel = kernel_of(name, theta, d)
+    w = warped(x, kernel.warp)
+    z = w @ kernel.metric
+    squared = cdist(z, z, "sqeuclidean")
+    correlation, trend = CORRELATIONS[name](squared), kernel.trend * (1 + x @ x.T)
+    lower = cholesky_with_nugget(correlation + trend, kernel.nugget)
+    root = lapack.dtrtri(lower, lower=True)[0]
+    whitened = (root @ y.reshape(n, -1)).reshape(y.shape)
+    misfit = np.sum(whitened**2, axis=(0, 1))
+    total = 0.5 * n * weights @ np.log(misfit) + weights.sum() * np.log(np.diag(lower)).sum()
+
+    # The chain rule, from the entries of the covariance matrix back to theta.
+    dual = root.T @ (whitened * np.sqrt(n * weights / misfit)).reshape(n, -1)
+    by_entry = 0.5 * (weights.sum() * (root.T @ root) - dual @ dual.T)
+    by_squared = by_entry * _slope(name, squared, correlation)
+    by_z = 4 * (by_squared.sum(axis=1)[:, None] * z - by_squared @ z)
+    w_by_warp = (warped(x, kernel.warp + 1e-5) - warped(x, kernel.warp - 1e-5)) / 2e-5
+    by_mixing = w.T @ by_z * np.exp(theta[:d]) * (1 - np.eye(d))
+    gradient = [
+        np.sum(by_z * z, axis=0),
+        np.sum(by_z @ kernel.metric.T * w_by_warp, axis=0),
+        by_mixing.ravel()[: len(theta) - 2 * d - 2],
+        [np.sum(by_entry * trend), np.trace(by_entry) * kernel.nugget],
+    ]
+    return float(total), np.concatenate(gradient)
+
+
+def _slope(name: str, squared: np.ndarray, correlation: np.ndarray) -> np.ndarray:
+    """The correlation's derivative by the squared distance."""
+    if name == "cauchy":
+        return -0.5 * correlation**2
+    return -1.5 * correlation / (1 + np.sqrt(3 * squared))
+
+
+def search(
+    name: str,
+    x: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    near: Optimum | None = None,
+    mixed: bool = True,
+) -> Optimum:
+    """Minimise the negative log posterior, starting ``near`` an earlier optimum if there is one."""
+    d = x.shape[1]
+    counts = (d, d, d * d if mixed and d <= MOST_MIXED else 0, 1, 1)
+    mean, deviation, start, low, high, step = np.repeat(_PARTS, counts, axis=0).T
+    if near is not None:  # Where a length scale is huge or the nugget tiny, the cost is flat.
+        start = np.r_[near.theta[:d].clip(min=-3.5), near.theta[d:-1], max(near.theta[-1], -10)]
+    some = np.linspace(0, len(x) - 1, min(len(x), SEARCH_RUNS)).astype(int)
+    size = np.linalg.norm(y[some], axis=(0, 1))
+    if not size.any():
+        return Optimum(0.0, start)
+    data = x[some], y[some][..., size > 0] / size[size > 0], weights[size > 0]
+
+    def posterior(steps: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = cost(steps * step, name, *data)
+        score = (steps * step - mean) / deviation
+        return value + 0.5 * score @ score, (gradient + score / deviation) * step
+
+    steps, bounds, left = start / step, np.column_stack([low, high]) / step[:, None], EVALUATIONS
+    while True:  # After one poor step, L-BFGS-B may stop on a slope. So start it again from there.
+        options = {"ftol": 1e-6, "gtol": FLAT, "maxfun": left, "maxls": 8, "maxcor": 20}
+        found = minimize(posterior, steps, (), "L-BFGS-B", True, bounds=bounds, options=options)
+        steps, left = found.x, left - found.nfev
+        free = (steps > bounds[:, 0]) & (steps < bounds[:, 1])
+        if left <= 0 or not found.nit or abs(found.jac * free).max() < 2 * FLAT:
+            return Optimum(found.fun, steps * step)

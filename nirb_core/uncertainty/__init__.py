@@ -1,0 +1,1 @@
+"""Error bars: measured by cross-validation, and tested on validation runs."""

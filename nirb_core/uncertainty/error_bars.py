@@ -1,0 +1,62 @@
+"""The standard deviation of a prediction: a map times a growth factor.
+
+The map says where the field is hard to predict. The factor says how far the query lies from the
+training runs. :mod:`.cross_validation` measures both.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..gaussian_process import SharedProcess
+from ..reduced_model import ReducedModel
+from ..time_layouts import interpolate
+from .between_times import GAP_FACTOR, interpolation_variance
+
+#: Half the width of a normal distribution's central 95 %, in standard deviations.
+BAND = 1.959964
+
+
+@dataclass(frozen=True)
+class Growth:
+    """How errors grow with the posterior variance of the shared process."""
+
+    floor: float
+    power: float
+
+    def __call__(self, variance: np.ndarray) -> np.ndarray:
+        return (1 + variance / self.floor) ** (self.power / 2)
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorBars:
+    """``deviation[time, cell]`` holds for a query whose growth factor is one.
+
+    ``errors[run, time or 1, mode]`` are the left-out runs' errors in the coefficients, on the same
+    scale: their mean outer product tells how errors in different cells go together.
+    """
+
+    process: SharedProcess
+    growth: Growth
+    deviation: np.ndarray
+    errors: np.ndarray
+    gap_factor: float = GAP_FACTOR
+
+    def growth_at(self, mu: np.ndarray) -> np.ndarray:
+        """The factor on the map for each run."""
+        return self.growth(self.process.variance(mu))
+
+    def standard_deviation(
+        self, model: ReducedModel, mu: np.ndarray, times: np.ndarray | None = None
+    ) -> np.ndarray:
+        """That of ``model.predict(mu, times)``, as ``[run, time, cell]``."""
+        stored, growth = model.layout.times, self.growth_at(mu)[:, None, None]
+        masked = np.isnan(model.basis.static).reshape(-1, model.cells)
+        deviation = np.where(masked, np.nan, self.deviation)
+        if times is None:
+            return growth * deviation
+        if np.isin(times, stored).all():
+            return growth * interpolate(deviation, stored, times)
+        linear = np.array([np.interp(times, stored, row) for row in np.eye(len(stored))]).T
+        between = interpolation_variance(model.predict(mu), stored, times, self.gap_factor)
+        return np.sqrt(growth**2 * (linear @ deviation**2) + between)

@@ -1,0 +1,121 @@
+"""A prediction and its error bars from a model file, by book/formats.md and nothing else."""
+
+import json
+
+import netCDF4
+import numpy as np
+
+RHO = {
+    "cauchy": lambda r: 2 / (2 + r**2),
+    "matern32": lambda r: (1 + np.sqrt(3) * r) * np.exp(-np.sqrt(3) * r),
+}
+PHI = {
+    "linear": lambda r: -r,
+    "thin_plate_spline": lambda r: r**2 * np.log(np.where(r > 0, r, 1)),
+    "cubic": lambda r: r**3,
+    "quintic": lambda r: -(r**5),
+}
+ACTIVATIONS = {
+    "tanh": np.tanh,
+    "sigmoid": lambda z: 1 / (1 + np.exp(-z)),
+    "silu": lambda z: z / (1 + np.exp(-z)),
+    "softplus": lambda z: np.log(1 + np.exp(z)),
+    "relu": lambda z: np.maximum(z, 0),
+}
+
+
+def read(path):
+    """Each group as a dictionary of its variables and attributes."""
+    with netCDF4.Dataset(path) as file:
+        file.set_auto_mask(False)
+        return {
+            name: {**group.__dict__, **{k: v[...] for k, v in group.variables.items()}}
+            for name, group in file.groups.items()
+        }
+
+
+def positions(file, values):
+    p, mu = file["parameters"], []
+    for value, low, high, scale in zip(values, p["low"], p["high"], p["scale"], strict=True):
+        f = np.log if scale == "log" else float
+        mu.append(0.0 if low == high else (f(value) - f(low)) / (f(high) - f(low)))
+    return np.array(mu)
+
+
+def standardised(group, inputs):
+    return (inputs[group["input_index"]] - group["input_mean"]) / group["input_deviation"]
+
+
+def kernel(group, g, x, others):
+    def z(x):
+        s = np.minimum(group["warp"][g] * x, 20)
+        return (x * np.divide(np.expm1(s), s, out=np.ones_like(s), where=s != 0)) @ group["metric"][
+            g
+        ]
+
+    r = np.linalg.norm(z(others) - z(x), axis=-1)
+    return RHO[group["correlation"][g]](r) + group["trend"][g] * (1 + others @ x)
+
+
+def regress(group, inputs):
+    x = standardised(group, inputs)
+    if group["kind"] == "gp":
+        pairs = zip(group["kernel_index"], group["dual"].T, strict=True)
+        return group["mean"] + [kernel(group, g, x, group["x"]) @ dual for g, dual in pairs]
+    if group["kind"] == "nn":
+        h, n = group["input_scale"] * x, 1
+        while f"matrix_{n}" in group:
+            h = ACTIVATIONS[group["activation"]](h @ group[f"matrix_{n}"] + group[f"bias_{n}"])
+            n += 1
+        return np.r_[h, group["input_scale"] * x, 1] @ group["head"]
+    terms = np.prod(x ** group["powers"], axis=1)
+    if group["kind"] == "rbf":
+        terms = np.r_[PHI[group["function"]](np.linalg.norm(group["x"] - x, axis=1)), terms]
+    return terms @ group["factors"]
+
+
+def spline(knots, values, t):
+    """The not-a-knot cubic spline, as a cubic plus a truncated cube at each true knot."""
+
+    def terms(t):
+        degree = min(3, len(knots) - 1)
+        return np.r_[t ** np.arange(degree + 1), np.maximum(t - knots[2:-2], 0) ** 3]
+
+    return terms(t) @ np.linalg.inv([terms(knot) for knot in knots]) @ values
+
+
+def stored_fields(file, mu):
+    """The field ``[time, cell]`` at the stored times."""
+    basis, regression = file["basis"], file["regression"]
+    if basis["time_layout"] == "input":
+        alpha = np.array([regress(regression, np.r_[mu, t]) for t in basis["times"]])
+    else:
+        alpha = regress(regression, mu).reshape(len(basis["modes"]), -1).T
+    return (basis["static"] + alpha @ basis["modes"]).reshape(len(basis["times"]), -1)
+
+
+def predict(file, values, time):
+    basis, mu = file["basis"], positions(file, values)
+    if basis["time_layout"] == "input":
+        u = basis["static"] + regress(file["regression"], np.r_[mu, time]) @ basis["modes"]
+    else:
+        u = spline(basis["times"], stored_fields(file, mu), time)
+    return u.reshape(json.loads(file["grid"]["field"])["shape"])
+
+
+def deviation(file, values, time):
+    bars, times, mu = file["error_bars"], file["basis"]["times"], positions(file, values)
+    x, runs, nugget = standardised(bars, mu), bars["x"], bars["nugget"][0]
+    K = np.array([kernel(bars, 0, run, runs) for run in runs])
+    K += (nugget + 1e-15 * np.trace(K)) * np.eye(len(K))
+    k = kernel(bars, 0, x, runs)
+    v = max(kernel(bars, 0, x, x) - k @ np.linalg.solve(K, k), 1e-14) + nugget
+    variance = (1 + v / bars["floor"]) ** bars["power"] * bars["deviation"] ** 2
+    if time in times:
+        return np.sqrt(variance[list(times).index(time)])
+    j, u = np.searchsorted(times, time) - 1, stored_fields(file, mu)
+    s = (time - times[j]) / (times[j + 1] - times[j])
+    ends = np.clip([j, j + 1], 1, len(times) - 2)
+    e = [spline(np.delete(times, i), np.delete(u, i, 0), times[i]) - u[i] for i in ends]
+    between = (4 * s * (1 - s) / bars["gap_factor"]) ** 2 * (e[0] ** 2 + e[1] ** 2) / 2
+    return np.sqrt((1 - s) * variance[j] + s * variance[j + 1] + between)
