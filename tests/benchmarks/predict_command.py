@@ -1,7 +1,7 @@
 """``nirb predict`` beside Python on one table: CPU time, and the peak of memory.
 
-Each is a process of its own, from the CSV file to the NetCDF file. The time is taken after the
-imports and one first prediction, which both need, and is the least of three.
+Both go from the CSV file to the NetCDF file. They take turns in one process, so that a busy machine
+slows both alike, and the least time of each counts. Imports and compilation do not count.
 
     python tests/benchmarks/predict_command.py
 """
@@ -12,7 +12,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import timeit
 
 import numpy as np
 import pandas as pd
@@ -22,22 +21,30 @@ import nirb_core as nirb
 from nirb_tools.cli import main
 
 ROWS = 100_000
+TURNS = 4
 NAMES = list("abcd")
 
 
-def python(table):
-    nirb.load("model.nc").predict(pd.read_csv(table)).to_netcdf("out.nc")
+def python():
+    nirb.load("model.nc").predict(pd.read_csv("cases.csv")).to_netcdf("out.nc")
 
 
-def command(table):
-    main(["predict", "model.nc", table, "-o", "out.nc", "--overwrite"], standalone_mode=False)
+def command():
+    main(["predict", "model.nc", "cases.csv", "-o", "out.nc", "--overwrite"], standalone_mode=False)
 
 
-def measure(way):
-    way("one.csv")
-    seconds = min(timeit.repeat(lambda: way("cases.csv"), "gc.enable()", time.process_time, 3, 1))
-    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024  # Linux counts in kB.
-    print(f"{way.__name__} {seconds:.2f} s, {megabytes:.0f} MB")
+def measure():
+    seconds = {command: [], python: []}
+    megabytes = {}  # The process's peak so far, so the one that needs less goes first.
+    for _ in range(TURNS):
+        for way, taken in seconds.items():
+            start = time.process_time()
+            way()
+            taken.append(time.process_time() - start)
+            kilobytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # As Linux counts.
+            megabytes.setdefault(way, kilobytes / 1024)
+    said = [f"{w.__name__} {min(seconds[w]):.2f} s, {megabytes[w]:.0f} MB" for w in seconds]
+    print(*said, f"ratio {min(seconds[command]) / min(seconds[python]):.2f}", sep="; ")
 
 
 def compare(cells):
@@ -49,16 +56,14 @@ def compare(cells):
         nirb.fit(xr.DataArray(values, coords, ("sample", "x"), "T")).save(f"{folder}/model.nc")
         cases = pd.DataFrame(random.uniform(0.1, 0.9, (ROWS, len(NAMES))), columns=NAMES)
         cases.to_csv(f"{folder}/cases.csv", index=False)
-        cases[:1].to_csv(f"{folder}/one.csv", index=False)
-        for way in ("python", "command"):
-            line = [sys.executable, os.path.abspath(__file__), way]
-            said = subprocess.run(line, cwd=folder, capture_output=True, text=True, check=True)
-            print(f"{ROWS:,} rows, {cells} cells:", said.stdout.splitlines()[-1])
+        line = [sys.executable, os.path.abspath(__file__), "measure"]
+        said = subprocess.run(line, cwd=folder, capture_output=True, text=True, check=True)
+        print(f"{ROWS:,} rows, {cells} cells:", said.stdout.splitlines()[-1])
 
 
 if __name__ == "__main__":
     if sys.argv[1:]:
-        measure({"python": python, "command": command}[sys.argv[1]])
+        measure()
     else:
         for cells in (10, 1000):
             compare(cells)

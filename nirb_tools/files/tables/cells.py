@@ -6,11 +6,10 @@ The names that we expect show which line is the header and what separates its co
 from __future__ import annotations
 
 import csv
-import io
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -66,10 +65,13 @@ def _text(path: Path) -> list[str]:
     text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1e3).best()
     if text is None or "\0" in str(text):
         raise ValueError("it is not a text file. From a spreadsheet, save it as CSV or .xlsx")
-    return _not_too_many(io.StringIO(str(text).lstrip("\ufeff"), newline=""))
+    whole = str(text).lstrip("\ufeff")
+    if "\r" in whole:
+        whole = whole.replace("\r\n", "\n").replace("\r", "\n")
+    return _not_too_many(whole.removesuffix("\n").split("\n", MAX_LINES))
 
 
-def _not_too_many(lines: Iterator[str]) -> list[str]:
+def _not_too_many(lines: Iterable[str]) -> list[str]:
     if len(first := list(islice(lines, MAX_LINES + 1))) > MAX_LINES:
         raise ValueError(f"it is longer than the limit of {MAX_LINES:,} lines")
     return first
@@ -147,7 +149,8 @@ def _rows(lines: list[str], start: int, separator: str) -> Iterator[Row]:
     if separator == " ":
         body = (" ".join(line.split()) for line in body)
     body = (line if line.isascii() else re.sub("[\ufeff\u200b]", "", line) for line in body)
-    reader = csv.reader(body, delimiter=separator, skipinitialspace=True)
+    ended = (line + "\n" for line in body)  # A cell in quotation marks may span lines.
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True)
     line = start
     for cells in reader:
         before, line = line, start + reader.line_num
