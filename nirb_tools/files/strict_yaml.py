@@ -1,4 +1,8 @@
-"""YAML as a scientist expects it: ``1e21`` is a number, and no key is silently dropped."""
+"""YAML as a scientist expects it: ``1e21`` is a number, and no key is silently dropped.
+
+``ruamel.yaml`` would not do: it drops a repeated key beside a merge (``<<``), and makes a date of
+``version: 2024-01-01``.
+"""
 
 from __future__ import annotations
 

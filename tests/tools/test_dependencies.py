@@ -226,6 +226,17 @@ def test_a_solver_that_is_a_library_or_is_started_by_one_is_noticed(lay_out, tmp
     assert surroundings.changed(before, {}) == "wrapper"
 
 
+def test_what_a_script_imports_by_adding_to_its_path_is_noticed(lay_out, tmp_path):
+    script = "import sys\nsys.path += ['TOP/lib', above(__file__)]\nimport rocks, wells.deep"
+    used = {"code/tools/run.py": script, "code/wells/deep.py": "", "lib/rocks.py": "import salt"}
+    lay_out(used | {"lib/salt.py": "", "lib/other.py": ""})
+    surroundings = Surroundings(tmp_path / "study")
+    mentions = Mentions(surroundings)
+    mentions.command(["python", str(tmp_path / "code/tools/run.py")])
+    files = {path.resolve() for name in mentions.gathered() for path in surroundings.files_of(name)}
+    assert files == {tmp_path / name for name in (*used, "lib/salt.py")}
+
+
 def test_a_run_that_ignored_a_file_is_not_trusted_once_the_file_counts(tmp_path):
     ignoring = Surroundings(tmp_path, ignore=("*.dat",))
     dependencies = Watch(ignoring).dependencies()

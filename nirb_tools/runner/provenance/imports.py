@@ -55,6 +55,14 @@ def installed_libraries(script: Path) -> set[str]:
     return names - COMMON_LIBRARIES
 
 
+def unfound_imports(script: Path) -> set[str]:
+    """What a file imports from no known place, and so perhaps by adding to ``sys.path``."""
+    nodes = _executed(parse(script)) if is_python(script) else ()
+    names = {name.partition(".")[0] for name in _named(nodes, "__main__", script)}
+    names -= sys.stdlib_module_names
+    return {name for name in names if not find_module(name, script.parent)}
+
+
 def installed_version(package: str) -> str | None:
     """The version of what ``import package`` gives, or None if pip does not know it."""
     try:

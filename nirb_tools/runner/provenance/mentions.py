@@ -19,7 +19,7 @@ from nirb_core.files.cache import cache_folder
 
 from .dependencies import LIBRARY, PROGRAM, Surroundings
 from .fingerprint import file_state, is_docstring
-from .imports import installed_libraries, is_python, parse, shebang, source_files
+from .imports import installed_libraries, is_python, parse, shebang, source_files, unfound_imports
 
 #: Stands for the manifest's folder in a text, so that paths from there are known as relative.
 HERE = "\ue000"
@@ -108,6 +108,8 @@ class Mentions:
             return
         self._paths(found, whole_folders=False)
         self.names |= {LIBRARY + name for name in installed_libraries(path)}
+        for name in unfound_imports(path):
+            self._words |= {name, f"{name}.py", f"../{name}", f"../{name}.py"}
         if not programs:
             return
         if not is_python(path) or _STARTS_PROCESSES.search(path.read_text("utf-8", "replace")):
