@@ -89,23 +89,28 @@ def choose_recipe(runs: Runs, keywords: Keywords, static: Any, time_layout: str 
     elif static is None:
         static = "mean"
 
-    truncation = Truncation(keywords.modes, keywords.tolerance)
-    if truncation == Truncation() and paper:
+    truncation_given = keywords.modes is not None or keywords.tolerance is not None
+    if truncation_given:
+        truncation = Truncation(keywords.modes, keywords.tolerance)
+    elif paper:
         truncation = Truncation(tolerance=PAPER_TOLERANCE)
-    elif truncation == Truncation() and layout.name in ("maps", "input"):
+    elif layout.name in ("maps", "input"):
         truncation = Truncation(at_most=MAPS)
+    else:
+        truncation = Truncation()
 
     kind, settings = regressor_named(keywords.regressor, keywords.settings), keywords.settings
     if kind is GaussianProcess and layout.name == "maps":
         settings = settings | {"outputs_per_mode": len(layout.times)}
-    choices = layout, static, paper, truncation, Trainer(kind, settings, keywords.seed)
+    trainer, min_max = Trainer(kind, settings, keywords.seed), paper
 
     if keywords.basis is None:
-        return PlainRecipe(*choices)
-    left_open = time_layout is None and truncation == Truncation() and isinstance(static, str)
-    if network and left_open and layout.name == "trajectories":
-        return FrontRecipe(*choices, maps=MAPS)
-    return Recipe(*choices)
+        return PlainRecipe(layout, static, min_max, truncation, trainer)
+    # A number of modes, a tolerance or a static map would mean something else in another layout.
+    free_to_switch = time_layout is None and not truncation_given and isinstance(static, str)
+    if network and free_to_switch and layout.name == "trajectories":
+        return FrontRecipe(layout, static, min_max, truncation, trainer, maps=MAPS)
+    return Recipe(layout, static, min_max, truncation, trainer)
 
 
 def _choose_layout(runs: Runs, name: str | None, paper: bool, network: bool) -> TimeLayout:

@@ -69,7 +69,7 @@ def decompose(snapshots: Snapshots, at_most: int | None = None) -> tuple[np.ndar
 
     The coefficients are ``[run, mode]``, or ``[run, time, mode]`` if each time is a snapshot.
     """
-    if at_most is not None:
+    if at_most is not None:  # The first two branches are fast paths to the third one's result.
         U, sigma = svd.leading(snapshots, 2 * at_most)
     elif snapshots.runs.field.size > blocks.PIECE:
         U, sigma = svd.by_blocks(snapshots)
@@ -92,7 +92,9 @@ def find_modes(snapshots: Snapshots, sigma: np.ndarray, coefficients: np.ndarray
     if sigma[0] > 0:  # Otherwise all runs equal the static part.
         for columns, X in snapshots.blocks():
             rows[1:, columns] = (A / sigma[:r] ** 2).T @ X
-        blocks.orthonormalise(rows[1:], snapshots.weights)  # A tiny sigma magnifies round-off.
+        # Neither of the next two lines changes the modes beyond round-off. The first mends what a
+        # tiny sigma has magnified, and the second makes a single prediction faster.
+        blocks.orthonormalise(rows[1:], snapshots.weights)
         expansion.round_if_harmless(rows, truncation_errors(sigma)[r] / np.linalg.norm(sigma))
     return Basis(rows, snapshots.weights, sigma)
 

@@ -43,21 +43,17 @@ class Truncation:
             if self.modes > len(sigma):
                 held = f"the {snapshots.count} snapshots hold only {len(sigma)} modes"
                 raise ValueError(f"modes={self.modes}, but {held}.")
-            r = needed = self.modes
+            r = essential = self.modes
         elif self.tolerance is not None:
-            r = needed = modes_needed(sigma, self.tolerance)
+            r = essential = modes_needed(sigma, self.tolerance)
         else:
             small_enough = truncation_errors(sigma) <= TRUNCATION_SHARE * regression_error
-            r = max(1, int(np.argmax(small_enough)))
-            r = _within_memory(snapshots, min(r, self.at_most or r))
-            needed = modes_needed(sigma, 0.01)  # Later modes are welcome, but not essential.
-        if needed >= min(0.8 * snapshots.count, snapshots.count - 1):
-            message = (
-                f"{snapshots.count} snapshots are barely more than the {needed} modes that they "
-                "need. New runs may hold other patterns: validate the model, and consider more "
-                "runs."
-            )
-            warnings.warn(message, FewSnapshotsWarning, stacklevel=4)
+            r = max(1, int(np.argmax(small_enough)))  # The first r for which that is true.
+            if self.at_most is not None:
+                r = min(r, self.at_most)
+            r = _within_memory(snapshots, r)
+            essential = modes_needed(sigma, 0.01)  # Later modes only refine the last per cent.
+        _warn_if_few_snapshots(snapshots.count, essential)
         return r
 
 
@@ -79,10 +75,11 @@ class Recipe:
         # Step 2: collect the snapshots, less their static part.
         snapshots = Snapshots.collect(runs, self.layout, self.static, self.min_max)
 
-        # Step 3: find the modes. How many are worth keeping depends on how well their
-        # coefficients can be predicted, which one quick Gaussian process tells.
+        # Step 3: find the modes. The SVD gives every run's coefficients for all of them.
         sigma, coefficients = decompose(snapshots, self.truncation.at_most)
-        mu, alpha = average_repeats(runs.mu, coefficients)
+        mu, alpha = average_repeats(runs.mu, coefficients)  # One row for each distinct run.
+        # Keep r modes. How many are worth keeping depends on how well their coefficients can be
+        # predicted, which one quick Gaussian process tells.
         process = SharedProcess.fit(mu, alpha)
         r = self.truncation.count(snapshots, sigma, process.leave_one_out_error(alpha))
         basis = find_modes(snapshots, sigma, coefficients[..., :r])
@@ -95,6 +92,16 @@ class Recipe:
         # and 4 with some left out. That is ten more fits, so it waits until it is needed.
         folds = PodCrossValidation.prepare(self.trainer, snapshots, coefficients, basis, process)
         return model, folds
+
+
+def _warn_if_few_snapshots(snapshots: int, modes: int) -> None:
+    """If nearly every snapshot brought a mode of its own, the next one probably would too."""
+    if modes >= 0.8 * snapshots or modes >= snapshots - 1:
+        message = (
+            f"{snapshots} snapshots are barely more than the {modes} modes that they need. "
+            "New runs may hold other patterns: validate the model, and consider more runs."
+        )
+        warnings.warn(message, FewSnapshotsWarning, stacklevel=5)
 
 
 def _within_memory(snapshots: Snapshots, wanted: int) -> int:

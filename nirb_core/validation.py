@@ -46,10 +46,11 @@ def validate(model: ReducedModel, training: RunSummary, runs: ValidationRuns) ->
     )
 
     units = {"units": grid.units}
+    span = training.span if training.span > 0 else 1.0  # A field may never change.
     report: dict[str, Any] = {
         "rmse": ((), rms(total), units),
         "max_error": ((), max_error, units),
-        "scaled_mse": (rms(total) / (training.span or 1)) ** 2,
+        "scaled_mse": (rms(total) / span) ** 2,
         "truncation_rmse": ((), rms(truncation), units),
         "regression_rmse": ((), rms(regression), units),
         "baseline_rmse": ((), rms(baseline), units),

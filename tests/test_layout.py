@@ -1,11 +1,13 @@
 """Data flows one way, and so do imports."""
 
 import ast
+import re
 import subprocess
 import sys
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
+from pkgutil import resolve_name as look_up
 
 import pytest
 
@@ -62,3 +64,12 @@ def test_the_core_has_no_import_cycle():
     graph = _core_imports()
     assert {"nirb_core.pod", "nirb_core.uncertainty"} <= graph["nirb_core.recipe"]
     TopologicalSorter(graph).prepare()
+
+
+def test_every_name_in_the_reference_exists():
+    page = (ROOT / "book" / "api.md").read_text("utf-8")
+    entries = re.findall(r"\.\. auto\w+:: (nirb_core[\w.]+).*(?:\n +:members: (.*))?", page)
+    assert len(entries) > 15
+    for name, members in entries:
+        found = look_up(name)
+        assert all(hasattr(found, member) for member in re.findall(r"\w+", members)), name
