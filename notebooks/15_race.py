@@ -187,7 +187,7 @@ say("\n".join(lines))
 # %% [markdown]
 # For a large field, every tool spends nearly all of a prediction on reading its modes from memory. We round them to single precision where that is lost
 # beside the truncation, and still sum in double precision, which gains about a factor of two.
-# The stored race was run with release 0.1.0, which also compressed infiltration's trajectories in tiles of cells. The library no longer does, so its one prediction of infiltration is slower than the table says.
+# The stored race was run with release 0.1.0, which also compressed infiltration's trajectories in tiles of cells. The library no longer does, so its one prediction of infiltration may be slower than the table says.
 #
 # With very few runs, fewer than about ten, a Gaussian process cannot learn its own length scales, and thin-plate splines may do better. Try
 # `regressor="rbf"` then.
