@@ -1,37 +1,21 @@
 name: alps_viscosity
 description: Topography and mantle flow of the Alps, with two viscosities varied.
 forward: nirb_cases.alps:simulate
-# The scenario is that of Degen et al. (2025), section 3.2. The ranges are our choice.
+# The scenario is that of Degen et al. (2025), section 3.2. The ranges are our choice. With the
+# seeds they are those of lamem/viscosity.yml, so these runs are its twins in our own solver.
 parameters:
-  eta_lithosphere: {range: [1.0e+21, 3.0e+22], scale: log, units: Pa s}
-  # A weaker asthenosphere would move the slabs too far for the linearised solver.
+  eta_lithosphere: {range: [3.0e+21, 3.0e+22], scale: log, units: Pa s}
   eta_asthenosphere: {range: [1.0e+20, 1.0e+21], scale: log, units: Pa s}
 seeds: {training: 5, validation: 6}
 inputs: [alps/litho1.npz, alps/etopo5.npz]
 # The outside files' checksums in sources.yml, so that other data never meet these cached runs.
-version: eucrust 78860fb9, tomography 9501974f
+version: eucrust 78860fb9, moho e4bf709b
+settings: {viscosity_mean: arithmetic}  # as in LaMEM
+# The paper's run counts.
+training_runs: 200
+validation_runs: 20
 profiles:
   quick:
-    training_runs: 16
-    validation_runs: 6
-    settings: {shape: [32, 28, 28], geometry: built-in}
-  # The paper's run counts, on a grid half as fine as its 96 x 96 x 128.
-  full:
-    training_runs: 200
-    validation_runs: 20
-    settings: {shape: [64, 48, 48], geometry: full}
-# For the paper's recipe. The paper's own table of settings was not available.
-networks:
-  vx:
-    command: >-
-      nirb run alps_viscosity --profile full -o runs.nc &&
-      nirb tune runs.nc --field vx --recipe paper --tolerance 1e-4 --activation sigmoid -o network.yml
-    settings:
-      layers: [32, 32]
-      activation: sigmoid
-      learning_rate: 0.010828465568378522
-      weight_decay: 2.0339048684990082e-11
-      epochs: 1080
-      optimiser: lbfgs
-      input_decay: 0
-      members: 1
+    settings: {shape: [16, 16, 20], geometry: built-in}
+  full:  # on the columns of our LaMEM runs
+    settings: {shape: [20, 32, 32], geometry: full}

@@ -23,3 +23,19 @@ alps/alps-gps-velocity.csv.xz:
     Velocities of 186 GNSS stations. Sánchez et al. (2018), doi:10.1594/PANGAEA.886889;
     this file doi:10.5281/zenodo.5879163
   terms: CC-BY-4.0
+alps/Europe_moho_depth_2007.grd:
+  urls:
+    - https://raw.githubusercontent.com/kemichai/rfmpy/b41e11be113382adf273acc68f61c920c73767e5/rfmpy/visualisation/gmt/cross_sections/Figure_EASI/Europe_moho_depth_2007.grd
+  sha256: e4bf709b81064a5078b71072f20baff6b445d8cf4547c1913efa0c7aa0d317bd
+  citation: >-
+    The Moho of Europe. Grad, Tiira and the ESC Working Group (2009), as its repository names it.
+    We take its depths to be below sea level
+  terms: None stated. Its repository is under the MIT licence.
+alps/lgm_alpen_holefilled.shp:
+  urls:
+    - https://raw.githubusercontent.com/juseg/alps/70227b904e08ba1f0e519cc48886ba7fd1fcb746/data/native/lgm_alpen_holefilled.shp
+  sha256: b7e26db40ab4e8dbef45d278c2943a0243bb4d890cfcbc8ca05f8dd15aa6308e
+  citation: >-
+    The Alpine ice at the last glacial maximum. We infer that it is the outline of Ehlers et al.
+    (2011), which its repository's articles cite
+  terms: Its repository is under CC-BY-SA-4.0.

@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+import xarray as xr
 from numpy.typing import ArrayLike
 from pyproj import Transformer
 
@@ -36,4 +37,20 @@ def centres(ny: int, nx: int) -> tuple[np.ndarray, np.ndarray]:
     return (
         SOUTH + (np.arange(ny) + 0.5) * (NORTH - SOUTH) / ny,
         WEST + (np.arange(nx) + 0.5) * (EAST - WEST) / nx,
+    )
+
+
+def cropped(run: xr.Dataset) -> xr.Dataset:
+    """Fields that fill the box, put in their place on the map and cut to the Alps."""
+    y, x = centres(run.sizes["y"], run.sizes["x"])
+    placed = run.assign_coords(x=("x", x, {"units": "km"}), y=("y", y, {"units": "km"}))
+    return with_degrees(placed.sel(CROP))
+
+
+def with_degrees(fields: xr.Dataset) -> xr.Dataset:
+    """Fields on eastings `x` and northings `y`, with the longitude and latitude of each point."""
+    longitude, latitude = degrees(*np.meshgrid(fields.x, fields.y))
+    return fields.assign_coords(
+        longitude=(("y", "x"), longitude, {"units": "degrees_east"}),
+        latitude=(("y", "x"), latitude, {"units": "degrees_north"}),
     )

@@ -28,6 +28,7 @@ def relax(
     size: Sequence[float],
     years: float | Sequence[float],
     *,
+    surface_load: ArrayLike = 0.0,
     gravity: float = 9.81,
     tolerance: float = 1e-5,
 ) -> xr.Dataset:
@@ -49,6 +50,8 @@ def relax(
         (Lx, Ly, Lz) in m.
     years
         When to read the model. A list gives a dimension `time`, at little extra cost.
+    surface_load
+        A mass in kg/m2, indexed [y, x], that is put on the surface at the start, such as ice.
     gravity
         In m/s2.
     tolerance
@@ -73,17 +76,22 @@ def relax(
     _check_shapes(rho, eta, lengths, times)
     if positive("gravity", gravity).ndim:
         raise ValueError(f"gravity must be one number, in m/s2; got {gravity}")
+    on_top = np.asarray(surface_load, dtype=float)
+    if on_top.shape not in ((), rho.shape[1:]) or not np.isfinite(on_top).all():
+        raise ValueError(f"surface_load must be finite, with the shape {rho.shape[1:]} of a layer")
     if not 0 < tolerance < 1:
         raise ValueError(f"tolerance must lie between 0 and 1; got {tolerance}")
 
     # Units of the box's depth, the last time and the largest viscosity suit single precision.
     height, duration = lengths[2], times.max()
     grid = spectral.grid(rho.shape, tuple(lengths / height))
-    weight = rho * gravity * height * duration * YEAR / eta.max()
+    to_weight = gravity * height * duration * YEAR / eta.max()
+    weight = rho * to_weight
+    force = load(grid, weight, on_top / height * to_weight)
     shift = 0.1 * np.sqrt(times.min() / duration)
     stiffness = -shift * np.diff(weight, axis=0, append=0) / grid.dz
     stokes = Stokes(grid, eta / eta.max(), stiffness)
-    history = integrate(stokes, load(grid, weight), np.ravel(times) / duration, shift, tolerance)
+    history = integrate(stokes, force, np.ravel(times) / duration, shift, tolerance)
 
     states = [
         _fields(grid, history.flow(u) * height, history.flow(v) * height / duration)
@@ -106,12 +114,17 @@ def relax(
     return result if times.ndim else result.isel(time=0, drop=True)
 
 
-def load(grid: spectral.Grid, weight: np.ndarray) -> np.ndarray:
-    """The force f of a weight per volume, half of each cell's on its top face and half below."""
+def load(grid: spectral.Grid, weight: np.ndarray, pressure: ArrayLike = 0.0) -> np.ndarray:
+    """The force f of a weight per volume, and of a pressure on the surface.
+
+    Half of each cell's weight acts on its top face, and half on the face below.
+    """
     anomaly = grid.to_modes(weight - weight[:, :1, :1])
     force = np.zeros((2, *weight.shape))
     force[0] -= anomaly / 2
     force[0, :-1] -= anomaly[1:] / 2
+    pressure = np.broadcast_to(pressure, weight.shape[1:])
+    force[0, -1] -= grid.to_modes(pressure - pressure[0, 0]) / grid.dz
     return force
 
 

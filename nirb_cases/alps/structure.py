@@ -6,32 +6,26 @@ each column keeps its thickness of crust, and rises or sinks by its own buoyancy
 
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
 
 import numpy as np
-from scipy.interpolate import griddata, interp1d
-from scipy.ndimage import gaussian_filter
+import xarray as xr
+from scipy.spatial import KDTree
 
-from nirb_cases.alps import region
+from nirb_cases.alps import maps, region, sketches
+from nirb_cases.alps.maps import X, Y
 from nirb_cases.outside import fetch
 
-Y, X = region.centres(144, 192)  # columns 8.9 km wide
-SLAB_DEPTHS = np.arange(0.0, region.DEPTH + 1, 25)  # km
+SLAB_DEPTHS = np.arange(0.0, region.DEPTH + 1, 20)  # km
 
 # All of these are our choice.
 LAB_SMOOTHING = 80.0  # km: LITHO1.0's lithosphere jumps by tens of km from node to node
-THINNEST_LID = 25.0  # km of lithospheric mantle
+MEDIAN_LAB = 100.0  # km: LITHO1.0's seismic lid ends near 66 km, well above the plate's base
 THICKEST_SEDIMENTS = 8.0  # km: EuCRUST-07 counts soft Apennine crust as sediment
-# Tomography smears a thin, fast slab into a wide, faint one. The share of slab therefore rises
-# from 0 to 1 between these two anomalies, in per cent of the mean shear velocity at that depth.
-NO_SLAB, ALL_SLAB = 0.5, 3.0
-AIRY_THICKENING = 3300 / (3300 - 2750)  # km of crust for a km of height
-# Axes (longitude, latitude), half-width and depth of the tip in km: sketches, not data.
-SIMPLE_SLABS = {
-    "Alps": ([(7.4, 45.0), (8.3, 46.0), (10.5, 46.4), (13.0, 46.8)], 45.0, 250.0),
-    "Apennines": ([(9.3, 44.6), (11.3, 43.9), (13.3, 42.2)], 60.0, 340.0),
-    "Dinarides": ([(16.8, 43.7), (18.8, 42.7), (20.0, 41.0)], 70.0, 260.0),
-}
+EDGE = 10.0  # km over which a sketched outline fades
+# The built-in crust: as thick as this at sea level, and thicker by Airy's rule under higher land.
+CRUST_AT_SEA_LEVEL = 30.0  # km
+AIRY_THICKENING = 3300 / (3300 - 2850)  # km of crust for a km of height
+ROOT_SMOOTHING = 25.0  # km: the plate carries narrower relief without a root
 
 
 @dataclass(frozen=True)
@@ -40,56 +34,46 @@ class Structure:
 
     # km to the base of the sediments, upper crust, lower crust and lithosphere: [4, y, x]
     interfaces: np.ndarray
+    # From 0 to 1, how much of the crust is Adriatic: [y, x]
+    adria: np.ndarray
     # From 0 to 1, how much of the mantle below the lithosphere is slab: [SLAB_DEPTHS, y, x]
     slabs: np.ndarray
 
 
 @cache
 def structure(geometry: str) -> Structure:
-    """The "built-in" structure, or the "full" one, which needs outside data."""
+    """The "built-in" structure, or the "full" one, whose crust needs outside data."""
     if geometry == "built-in":
-        crust, slabs = _litho1_crust(), _simple_slabs()
+        layers, moho = _litho1_crust(), _airy_moho()
     elif geometry == "full":
-        crust, slabs = _eucrust(), _tomographic_slabs()
+        layers, moho = _eucrust(), _grad_moho()
     else:
         raise ValueError(f"geometry must be 'built-in' or 'full'; got {geometry!r}")
-    crust = np.maximum.accumulate(crust.clip(min=0))
-    lab = np.maximum(_smooth(_litho1("lab"), LAB_SMOOTHING), crust[-1] + THINNEST_LID)
-    return Structure(np.concatenate([crust, [lab]]), slabs)
-
-
-def extract(name: str) -> dict[str, np.ndarray]:
-    """One of the built-in extracts in data_manifests/alps."""
-    with (files("nirb_data") / "alps" / f"{name}.npz").open("rb") as file:
-        return dict(np.load(file))
-
-
-@cache
-def elevation() -> np.ndarray:
-    """ETOPO5 on (Y, X), in km above sea level."""
-    etopo = extract("etopo5")
-    x, y = region.project(*np.meshgrid(etopo["longitude"], etopo["latitude"]))
-    return _to_map(x.ravel(), y.ravel(), etopo["elevation"].ravel() / 1e3)
-
-
-def _to_map(x: np.ndarray, y: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return griddata((x, y), values, (X[None, :], Y[:, None]))
-
-
-def _smooth(field: np.ndarray, width: float) -> np.ndarray:
-    return gaussian_filter(field, (width / (Y[1] - Y[0]), width / (X[1] - X[0])))
+    # `layers` has a Moho of its own. We take only its sediments and its share of upper crust.
+    upper_share = ((layers[1] - layers[0]) / (layers[2] - layers[0])).clip(0, 1)
+    covered = 1 - maps.smooth(maps.inside(sketches.CRYSTALLINE_ALPS), EDGE)
+    basement = np.minimum(covered * layers[0].clip(0, THICKEST_SEDIMENTS), moho)
+    mid_crust = basement + upper_share * (moho - basement)
+    lab = maps.smooth(_litho1("lab"), LAB_SMOOTHING)
+    lab += MEDIAN_LAB - np.median(lab)
+    adria = maps.smooth(maps.inside(sketches.ADRIA), EDGE)
+    slabs = np.max([_slab(slab) for slab in sketches.SLABS.values()], axis=0)
+    return Structure(np.stack([basement, mid_crust, moho, lab]), adria, slabs)
 
 
 def _litho1(interface: str) -> np.ndarray:
-    nodes = extract("litho1")
+    nodes = maps.extract("litho1")
     x, y = region.project(nodes["longitude"], nodes["latitude"])
-    return _to_map(x, y, (nodes[interface] - nodes["surface"]) / 1e3)
+    return maps.from_points(x, y, (nodes[interface] - nodes["surface"]) / 1e3)
 
 
 def _litho1_crust() -> np.ndarray:
-    """LITHO1.0, whose 1 degree nodes blur the Alps, plus the Airy root of the finer relief."""
-    root = AIRY_THICKENING * (_smooth(elevation(), 10.0) - _smooth(elevation(), 60.0))
-    return np.stack([_litho1("basement"), _litho1("lower_crust") + root, _litho1("moho") + root])
+    return np.stack([_litho1("basement"), _litho1("lower_crust"), _litho1("moho")])
+
+
+def _airy_moho() -> np.ndarray:
+    """A crust made from the topography itself, since LITHO1.0's 1 degree nodes miss the root."""
+    return CRUST_AT_SEA_LEVEL + AIRY_THICKENING * maps.smooth(maps.elevation(), ROOT_SMOOTHING)
 
 
 def _eucrust() -> np.ndarray:
@@ -98,33 +82,30 @@ def _eucrust() -> np.ndarray:
     table = table[(abs(table[:, 0] - 10) < 14) & (abs(table[:, 1] - 45.5) < 7.5)]
     longitude, latitude, _, _, _, height, *depths = table.T
     x, y = region.project(longitude, latitude)
-    crust = np.stack([_to_map(x, y, depth + height) for depth in depths])
-    crust[0] = crust[0].clip(max=THICKEST_SEDIMENTS)
-    return crust
+    return np.stack([maps.from_points(x, y, depth + height) for depth in depths])
 
 
-def _tomographic_slabs() -> np.ndarray:
-    """Fast mantle under the mountain belts, from 200 to 350 km, continued straight upward.
-
-    The slice at 400 km has artefacts and is left out. Fast mantle in the west and north is old
-    lithosphere, not slab.
-    """
-    x, y, depth, velocity = np.loadtxt(fetch("alps/kumar_V_mean.txt")).T
-    levels = np.unique(depth)[:-1]
-    slices = [_to_map(x[at], y[at], velocity[at]) for at in depth == levels[:, None]]
-    anomaly = np.stack([100 * (vs / vs.mean() - 1) for vs in slices])
-    anomaly = interp1d(levels, anomaly, axis=0, bounds_error=False, fill_value=(anomaly[0], 0))
-    belts = (X[None, :] > 280) & (Y[:, None] < 5350)
-    return belts * ((anomaly(SLAB_DEPTHS) - NO_SLAB) / (ALL_SLAB - NO_SLAB)).clip(0, 1)
+def _grad_moho() -> np.ndarray:
+    """The Moho of Grad et al. (2009), which is given below sea level, below the solid surface."""
+    longitude, latitude = region.degrees(*np.meshgrid(X, Y))
+    depth = xr.load_dataarray(fetch("alps/Europe_moho_depth_2007.grd"), engine="netcdf4")
+    on_map = depth.interp(x=xr.DataArray(longitude), y=xr.DataArray(latitude))
+    return on_map.values + maps.elevation()
 
 
-def _simple_slabs() -> np.ndarray:
-    """Vertical walls along the three belts."""
-    slabs = np.zeros((len(SLAB_DEPTHS), len(Y), len(X)))
-    for axis, half_width, tip in SIMPLE_SLABS.values():
-        corners = np.column_stack(region.project(*np.transpose(axis)))
-        points = np.linspace(corners[:-1], corners[1:], 40).reshape(-1, 2)
-        distance = np.min([np.hypot(X[None, :] - x, Y[:, None] - y) for x, y in points], axis=0)
-        inside = np.minimum(half_width - distance, tip - SLAB_DEPTHS[:, None, None])
-        slabs = np.maximum(slabs, (0.5 + inside / 25).clip(0, 1))
-    return slabs
+def _slab(slab: sketches.Slab) -> np.ndarray:
+    """The share of one slab on (SLAB_DEPTHS, Y, X): its axis moves sideways as it goes down."""
+    corners = np.column_stack(region.project(*np.transpose(slab.axis)))
+    east, north = np.gradient(corners, axis=0).T
+    to_the_right = np.column_stack([north, -east]) / np.hypot(east, north)[:, None]
+    dip = np.radians(slab.dip)
+    half_width = sketches.SLAB_THICKNESS / 2 / np.sin(dip)
+    columns = np.stack(np.meshgrid(X, Y), axis=-1)
+    shares = []
+    for depth in SLAB_DEPTHS:
+        axis = corners + to_the_right * (depth - sketches.AXIS_DEPTH) / np.tan(dip)
+        points = np.linspace(axis[:-1], axis[1:], 40).reshape(-1, 2)
+        distance, _ = KDTree(points).query(columns, distance_upper_bound=2 * half_width)
+        within = np.minimum(half_width - distance, slab.tip - depth)
+        shares.append((0.5 + within / (2 * EDGE)).clip(0, 1))
+    return np.stack(shares)

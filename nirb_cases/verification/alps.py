@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import expm
 
 from nirb_cases.alps import relax, spectral
+from nirb_cases.alps.ice import ICE_AGE, rebound
 from nirb_cases.alps.relaxation import YEAR, load
 from nirb_cases.alps.stokes import Stokes
 
@@ -42,20 +43,41 @@ def numerical_relaxation_time(layers: Layers, nz: int, nx: int) -> float:
     The surface starts flat, so a faint density anomaly pulls it towards a sinusoid. The uplift
     decays at the rate at which that sinusoid would relax.
     """
+    viscosity, size = _layered_box(layers, nz, nx)
+    density = np.full(viscosity.shape, DENSITY)
+    density[-1] += 1e-3 * np.cos(np.pi * (np.arange(nx) + 0.5) / nx)
+    run = relax(density, viscosity, size, years=[5e3, 15e3], gravity=GRAVITY)
+    early, late = run.uplift.values[:, 0, 0]
+    return float(10e3 / np.log(early / late))
+
+
+def analytic_rebound(layers: Layers, ice: float) -> float:
+    """Today's uplift in mm/yr under the crest of a sinusoidal load of `ice` kg/m2.
+
+    Under a lasting load the surface sinks by (ice / density)(1 - exp(-t / tau)). Taking the load
+    away is the same as adding its opposite.
+    """
+    tau = analytic_relaxation_time(layers)
+    began, ended = np.exp(-np.array(ICE_AGE) / tau)
+    return float(1e3 * ice / DENSITY * (ended - began) / tau)
+
+
+def numerical_rebound(layers: Layers, ice: float, nz: int, nx: int) -> float:
+    """The same uplift from `rebound`."""
+    viscosity, size = _layered_box(layers, nz, nx)
+    wave = np.cos(np.pi * (np.arange(nx) + 0.5) / nx)
+    density = np.full(viscosity.shape, DENSITY)
+    flow = rebound(density, viscosity, size, ice * wave[None], gravity=GRAVITY)
+    return float(flow.uplift[0, 0] / wave[0])
+
+
+def _layered_box(layers: Layers, nz: int, nx: int) -> tuple[np.ndarray, tuple[float, ...]]:
+    """The viscosity [z, y, x] and the size of a box that is half a wavelength wide."""
     thickness, viscosity = np.transpose(layers)
     z = (np.arange(nz) + 0.5) * thickness.sum() / nz
     profile = viscosity[np.searchsorted(thickness.cumsum(), z)]
-    density = np.full((nz, 1, nx), DENSITY)
-    density[-1] += 1e-3 * np.cos(np.pi * (np.arange(nx) + 0.5) / nx)
-    run = relax(
-        density,
-        np.broadcast_to(profile[:, None, None], density.shape),
-        (WAVELENGTH / 2, 100e3, thickness.sum()),
-        years=[5e3, 15e3],
-        gravity=GRAVITY,
-    )
-    early, late = run.uplift.values[:, 0, 0]
-    return float(10e3 / np.log(early / late))
+    size = (WAVELENGTH / 2, 100e3, thickness.sum())
+    return np.broadcast_to(profile[:, None, None], (nz, 1, nx)), size
 
 
 def solcx_exact(x: np.ndarray, z: np.ndarray, contrast: float) -> np.ndarray:

@@ -1,19 +1,17 @@
-"""Observed topography and uplift of the Alps, where the model can be held against them."""
+"""Observed topography and motion of the Alps, where the model can be held against them."""
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from nirb_cases.alps import region
-from nirb_cases.alps.geometry import overlap
-from nirb_cases.alps.structure import elevation
+from nirb_cases.alps import maps, region
 from nirb_cases.outside import fetch
 
 WATER, MANTLE = 1030.0, 3300.0  # kg/m3
 
 
 def observed_topography(like: xr.DataArray | xr.Dataset, dry: bool = False) -> xr.DataArray:
-    """ETOPO5 in m, averaged over each cell of an Alpine run or prediction.
+    """ETOPO5 in m, averaged over a cell around each point of an Alpine run or prediction.
 
     The model's box keeps its mean height, so allow one free offset in any comparison. The built-in
     geometry was itself made with ETOPO5, so its fit to this map is no evidence.
@@ -25,16 +23,22 @@ def observed_topography(like: xr.DataArray | xr.Dataset, dry: bool = False) -> x
     dry
         Let the sea floor rebound as if drained, since the model carries no water.
     """
-    metres = 1e3 * elevation()
+    metres = 1e3 * maps.elevation()
     if dry:
         metres = np.where(metres < 0, metres * (1 - WATER / MANTLE), metres)
-    ny = round((region.NORTH - region.SOUTH) / float(like.y[1] - like.y[0]))
-    nx = round((region.EAST - region.WEST) / float(like.x[1] - like.x[0]))
-    y, x = region.centres(ny, nx)
-    means = overlap(ny, metres.shape[0]) @ metres @ overlap(nx, metres.shape[1]).T
-    whole = xr.DataArray(means, {"y": y, "x": x}, name="topography", attrs={"units": "m"})
-    cells = whole.sel(y=like.y.values, x=like.x.values, method="nearest", tolerance=1e-3)
-    return cells.assign_coords(y=like.y.variable, x=like.x.variable)
+    means = maps.means_around(metres, like.y.values, like.x.values)
+    topography = xr.DataArray(means, {"y": like.y, "x": like.x}, attrs={"units": "m"})
+    return region.with_degrees(topography.to_dataset(name="topography")).topography
+
+
+def skill(modelled: xr.DataArray, observed: xr.DataArray) -> dict[str, float]:
+    """The correlation, and the misfit with one free offset: as it is, and over a constant's."""
+    misfit = float((observed - modelled).std())
+    return {
+        "correlation": float(xr.corr(modelled, observed)),
+        "misfit": misfit,
+        "over a constant's": misfit / float(observed.std()),
+    }
 
 
 def gnss_stations(like: xr.DataArray | xr.Dataset) -> xr.Dataset:
@@ -45,15 +49,17 @@ def gnss_stations(like: xr.DataArray | xr.Dataset) -> xr.Dataset:
     Returns
     -------
     xarray.Dataset
-        `uplift` and its stated `error` in mm/yr along `station`, with the model's `x` and `y`.
+        `uplift`, its stated `error`, and the horizontal velocities `east` and `north`, all in mm/yr
+        along `station`, with the model's `x` and `y`.
         ``field.interp(x=stations.x, y=stations.y)`` reads a field at the stations.
     """
     table = pd.read_csv(fetch("alps/alps-gps-velocity.csv.xz"))
     x, y = region.project(table.longitude, table.latitude)
+    columns = {"uplift": "up", "error": "up_error", "east": "east", "north": "north"}
     stations = xr.Dataset(
         {
-            "uplift": ("station", table.velocity_up_mmyr.to_numpy(), {"units": "mm/yr"}),
-            "error": ("station", table.velocity_up_error_mmyr.to_numpy(), {"units": "mm/yr"}),
+            name: ("station", table[f"velocity_{column}_mmyr"].to_numpy(), {"units": "mm/yr"})
+            for name, column in columns.items()
         },
         {
             "station": table.station_id.to_numpy(str),
@@ -65,3 +71,13 @@ def gnss_stations(like: xr.DataArray | xr.Dataset) -> xr.Dataset:
     return stations.isel(
         station=(x >= east.min()) & (x <= east.max()) & (y >= north.min()) & (y <= north.max())
     )
+
+
+def velocity_anomaly(depth: float) -> np.ndarray:
+    """The tomography's shear velocity on the fine map, in per cent above its mean at `depth` km.
+
+    It has slices every 50 km from 200 to 400 km, and is outside data.
+    """
+    x, y, depths, velocity = np.loadtxt(fetch("alps/kumar_V_mean.txt")).T
+    level = maps.from_points(x[depths == depth], y[depths == depth], velocity[depths == depth])
+    return 100 * (level / level.mean() - 1)

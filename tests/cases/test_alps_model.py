@@ -7,9 +7,9 @@ import xarray as xr
 from nirb_cases import alps
 from nirb_cases.alps import region
 from nirb_cases.alps.geometry import UNITS, volume_fractions
-from nirb_cases.alps.structure import SLAB_DEPTHS, THINNEST_LID, X, Y, structure
+from nirb_cases.alps.structure import SLAB_DEPTHS, X, Y, structure
 from nirb_cases.outside import OutsideDataError, sources
-from nirb_cases.verification.alps_observed import gnss_stations, observed_topography
+from nirb_cases.verification.alps_observed import gnss_stations, observed_topography, skill
 from nirb_tools import load_manifest
 
 SHAPE = (16, 20, 24)
@@ -24,7 +24,7 @@ def run():
 @pytest.fixture(params=["built-in", "full"])
 def geometry(request, outside, monkeypatch):
     if request.param == "full":
-        outside("alps/kumar_V_mean.txt")
+        outside("alps/Europe_moho_depth_2007.grd")
         monkeypatch.setenv("NIRB_DATA", str(outside("alps/eucrust07_ds01.txt").parents[1]))
     return request.param
 
@@ -40,11 +40,37 @@ def test_the_structure_is_ordered_and_in_the_right_place(geometry):
     model = structure(geometry)
     *_, moho, lab = model.interfaces
     assert (np.diff(model.interfaces, axis=0, prepend=0) >= 0).all()
-    assert (lab - moho).min() >= THINNEST_LID - 1e-9
-    assert at(moho, 11.0, 46.8) > 45 > 25 > at(moho, 7.5, 42.8)  # Tyrol; the Ligurian Sea
+    assert 90 < np.median(lab) < 110
+    assert at(moho, 11.0, 46.8) > 42 > 25 > at(moho, 7.5, 42.8)  # Tyrol; the Ligurian Sea
+    sediments = model.interfaces[0]
+    assert at(sediments, 7.5, 46.0) < 0.3 < 2 < at(sediments, 11.0, 45.0)  # Valais; the Po basin
+    assert at(model.adria, 11.0, 45.0) > 0.99 > 0.01 > at(model.adria, 11.6, 48.1)  # Munich
     slabs = model.slabs[list(SLAB_DEPTHS).index(200)]
     assert at(slabs, 10.5, 44.2) > 0.5  # the Apennines
     assert at(slabs, 1.0, 48.5) == 0  # north-west France
+
+
+def test_a_slab_dips_south_under_the_alps():
+    column, north_of_the_po = np.argmin(abs(X - 650)), Y > 5050
+    shares = structure("built-in").slabs[:, north_of_the_po, column]
+    shallow, deep = (
+        np.average(Y[north_of_the_po], weights=shares[list(SLAB_DEPTHS).index(depth)])
+        for depth in (140, 240)
+    )
+    assert 55 < np.degrees(np.arctan2(100, shallow - deep)) < 80
+
+
+def test_the_reference_model_has_skill(geometry):
+    run = alps.simulate(shape=(20, 32, 32), geometry=geometry, tolerance=1e-3)
+    found = skill(run.topography, observed_topography(run, dry=True))
+    assert found["correlation"] > 0.75
+    assert found["over a constant's"] < 0.9
+
+
+def test_skill_forgives_an_offset_and_nothing_else():
+    observed = xr.DataArray([0.0, 1.0, 5.0])
+    assert skill(observed + 7, observed)["misfit"] == pytest.approx(0)
+    assert skill(3 * observed, observed)["over a constant's"] == pytest.approx(2)
 
 
 def test_cut_cells_keep_the_volume_of_each_layer_on_any_grid(geometry):
@@ -53,8 +79,9 @@ def test_cut_cells_keep_the_volume_of_each_layer_on_any_grid(geometry):
         fractions = volume_fractions(shape, geometry)
         assert fractions.min() > -1e-12
         assert fractions.sum(axis=0) == pytest.approx(np.ones(shape))
-        volumes = region.DEPTH * fractions.mean(axis=(1, 2, 3))
-        assert volumes[: UNITS.index("slab")] == pytest.approx(thickness)
+        volume = dict(zip(UNITS, region.DEPTH * fractions.mean(axis=(1, 2, 3)), strict=True))
+        crust = [volume[unit] + volume[f"adriatic_{unit}"] for unit in UNITS[1:3]]
+        assert [volume["sediments"], *crust, volume["lithosphere"]] == pytest.approx(thickness)
 
 
 def test_a_run_has_the_fields_of_the_study_on_the_crop(run):
@@ -86,6 +113,7 @@ def test_uplift_is_the_rate_of_change_of_topography():
         ({"eta_asthenosphere": np.nan}, "eta_asthenosphere must be positive"),
         ({"shape": (8, 8)}, "shape must be three"),
         ({"geometry": "eucrust"}, "geometry must be"),
+        ({"viscosity_mean": "median"}, "viscosity_mean must be"),
     ],
 )
 def test_bad_keywords_are_refused_by_name(keywords, message):
@@ -105,9 +133,9 @@ def test_a_manifest_brackets_the_reference_and_pins_the_outside_data(study):
     manifest = load_manifest(study)
     assert len(manifest.parameters) == STUDIES[study]
     for parameter in manifest.parameters:
-        assert parameter.low < alps.simulate.__kwdefaults__[parameter.name] < parameter.high
+        assert parameter.low < getattr(alps.Rocks(), parameter.name) < parameter.high
         assert parameter in load_manifest("alps_combined").parameters
-    for name in ("alps/eucrust07_ds01.txt", "alps/kumar_V_mean.txt"):
+    for name in ("alps/eucrust07_ds01.txt", "alps/Europe_moho_depth_2007.grd"):
         assert sources()[name]["sha256"][:8] in manifest.version
 
 

@@ -16,7 +16,8 @@ def test_the_books_studies_take_the_path_of_any_other_simulator(name):
     model = forward_model(manifest)
     assert model.call.module.startswith("nirb_cases.")
     assert all("nirb_cases" in path.parts for path in model.sources if path.suffix == ".py")
-    assert manifest.profile("quick").training_runs < manifest.profile("full").training_runs
+    quick, full = manifest.profile("quick"), manifest.profile("full")
+    assert quick.training_runs <= full.training_runs and quick.settings != full.settings
     for field, network in manifest.networks.items():
         assert f"--field {field}" in network.command and network_settings(name, field)["layers"]
 
