@@ -1,27 +1,33 @@
 # %% [markdown]
 # # Topography and uplift of the Alps
 #
-# We do not know the densities under the Alps to better than a per cent or two, nor the viscosities to
-# better than a factor of ten. To learn what that means for the surface, we need the
-# [Alpine model](05_alps_model.ipynb) for thousands of parameter sets. This chapter builds the six
-# surrogates of {cite:t}`degen2025`, sections 4.1 and 4.3: topography and uplift, in three scenarios.
+# We do not know the densities under the Alps to better than a few per cent, nor the viscosities to better
+# than a factor of ten. To learn what that means for the surface, we need the
+# [Alpine model](05_alps_model.ipynb) for thousands of parameter sets. {cite:t}`degen2025` ran LaMEM 450 times,
+# and built surrogates of topography and uplift from those runs (their sections 4.1 and 4.3). So did we.
+#
+# They also left a puzzle. Their surrogates were much worse whenever the densities varied, although the
+# equations depend on density in the simplest possible way. With two solvers at hand, we can find out why.
 #
 # ```{admonition} What you will learn
-# - What the number of modes says about a physical system.
-# - How preparing the data can cost more accuracy than the regression does.
+# - How to see where an ensemble varies, and what its modes mean.
+# - How to measure a simulator's numerical noise, and how that noise limits a surrogate.
 # - How to measure how many runs were needed, and when they pay back.
 #
-# You need [the first chapter](01_method.ipynb).
+# You need [the first chapter](01_method.ipynb), and a look at the pictures of the previous one.
 # ```
 
-# %% tags=["remove-input"]
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 import xarray as xr
+from scipy.stats import entropy
 
-from nirb_tools import chapter
+import nirb_core as nirb
+from nirb_cases import alps
+from nirb_tools import chapter, network_settings, open_snapshots, simulate
 from nirb_tools.chapter import duration, near, say, sci, show, timed, verdict
-from nirb_tools.figures import maps
+from nirb_tools.figures import geography, maps
 from nirb_tools.figures.maps import Row
 
 chapter.begin()
@@ -30,46 +36,74 @@ chapter.begin()
 # ## Three scenarios
 #
 # The *density* scenario varies the six densities, which are the driving force. The *viscosity* scenario
-# varies the two viscosities, which set how fast the rock gives way to it. The *combined* scenario
-# varies all eight. Each has its own training and validation runs, cropped to the Alps.
+# varies the two viscosities, which set how fast the rock gives way to it. The *combined* scenario varies all
+# eight. In each, the training runs are a Latin hypercube and the validation runs are random draws.
+#
+# We drove LaMEM as you would drive your own simulator, with a manifest and `nirb run`. The three snapshot files
+# come with the book, so this chapter has the same runs in both profiles.
 
 # %%
-import nirb_core as nirb
-from nirb_tools import network_settings, simulate
-
 scenarios = ("density", "viscosity", "combined")
+units = {"topography": "m", "uplift": "mm/yr"}
+
 train, validation = {}, {}
 for name in scenarios:
-    train[name], validation[name] = (
-        runs[["topography", "uplift", "run_seconds"]]
-        for runs in simulate(f"alps_{name}")
-    )
+    train[name], validation[name] = open_snapshots(alps.LAMEM / f"{name}.nc")
 
 # %% tags=["hide-input"]
-units = {"topography": "m", "uplift": "mm/yr"}
-for field, number in (("topography", 5), ("uplift", 6)):
-    lines = [
-        Row(
-            {f"{name}, run {i}": train[name][field][i] for i in range(3)},
-            f"{field} ({units[field]})",
-        )
+chapter.table_of_rows(
+    {
+        name: {
+            "training runs": len(train[name].sample),
+            "validation runs": len(validation[name].sample),
+        }
+        | {
+            f"span of all {field} ({unit})": np.ptp(train[name][field].values)
+            for field, unit in units.items()
+        }
         for name in scenarios
-    ]
+    }
+)
+for field, number in (("topography", 5), ("uplift", 6)):
+    panels = []
+    for name in scenarios:
+        runs = train[name][field]
+        anomalies = runs[:2] - runs.mean("sample")
+        panels.append(Row({f"{name}: mean run": runs.mean("sample")}, units[field]))
+        panels += [
+            Row(
+                {f"run {i} less the mean": anomaly},
+                units[field],
+                maps.centred(anomalies),
+            )
+            for i, anomaly in enumerate(anomalies)
+        ]
     show(
-        maps.rows(*lines),
-        f"The {field} in the first three training runs of each scenario (compare the paper's Fig. {number}). Each row has its own scale.",
-        alt=f"Nine maps of {field} that differ in strength more than in pattern.",
+        maps.separate(panels, 3),
+        f"The mean {field} of each scenario, and how its first two runs depart from it (compare the paper's Fig. {number}).",
+        alt=f"Three rows of maps: the mean {field}, and two patterns of departure from it.",
     )
 
 # %% [markdown]
-# To show where runs differ, the paper maps their *entropy*, without defining it. We sort each cell's
-# values into bins, and take Shannon's $-\sum p \log_2 p$ of the shares $p$. It is zero if all runs fall
-# into one bin, and grows by one bit each time that their spread doubles. All scenarios share the bins.
+# Every run has a high Alpine arc, so the departures say more than the runs themselves. A change of density acts
+# wherever that unit is unusually thick or thin, and so draws broad geological shapes. A change of viscosity leaves
+# the loads alone. It changes only how far the surface has got towards balancing them, and that matters most for
+# narrow loads, which a stiff plate holds back longest.
+#
+# ### Where the runs differ
+#
+# To show all runs in one map, the paper uses their *entropy*, without defining it. We sort the values of one place
+# into bins of equal width, and count the share $p_b$ of the runs that falls into bin $b$. Shannon's entropy is then
+#
+# $$
+# H = -\sum_b p_b \log_2 p_b .
+# $$ (entropy)
+#
+# It is zero if all runs fall into one bin, and grows by one *bit* each time that their spread doubles. The three
+# scenarios must share their bins, or their entropies could not be compared.
+
 
 # %%
-from scipy.stats import entropy
-
-
 def entropy_maps(field, bins=64):
     everything = np.concatenate([train[name][field] for name in scenarios])
     edges = np.linspace(everything.min(), everything.max(), bins + 1)
@@ -77,15 +111,14 @@ def entropy_maps(field, bins=64):
     def bits(values):
         return entropy(np.histogram(values, edges)[0], base=2)
 
+    along_runs = {"input_core_dims": [["sample"]], "vectorize": True}
     return {
-        name: xr.apply_ufunc(
-            bits, train[name][field], input_core_dims=[["sample"]], vectorize=True
-        )
+        name: xr.apply_ufunc(bits, train[name][field], **along_runs)
         for name in scenarios
     }
 
 
-entropies = {field: entropy_maps(field) for field in ("topography", "uplift")}
+entropies = {field: entropy_maps(field) for field in units}
 
 # %% tags=["hide-input"]
 show(
@@ -99,26 +132,26 @@ show(
             for field, by_name in entropies.items()
         )
     ),
-    "Where the training runs differ from one another.",
-    alt="Six maps of entropy, with lines of low values in the viscosity scenario.",
+    "Where the training runs differ from one another. Each row has one scale.",
+    alt="Six maps of entropy. Those of the viscosity scenario are paler, with lines of very low values.",
 )
 
 # %% [markdown]
-# In the viscosity scenario the loads are always the same, and only the pace of the response changes. The
-# lines of low entropy are its nodes, between what rises and what sinks, where the pace does not matter.
-# Changing densities changes the loads, and moves those lines from run to run.
+# The pale lines of the viscosity scenario are *nodes*. They run between ground that still has to rise and ground
+# that still has to sink, and there the pace of the adjustment makes no difference. When densities vary, those lines
+# move from run to run, and the map is smeared out.
 #
 # ## The paper's recipe
 #
-# The paper scales the fields to lie between 0 and 1, removes no mean, and keeps modes to a tolerance of
-# 10⁻⁴ for topography and 10⁻² for uplift. A network with sigmoid layers predicts the weights. We use the
-# settings that [our search](08_tuning.ipynb) found for combined topography, for all six.
+# The paper scales each field to lie between 0 and 1, removes no mean, and keeps modes to a tolerance of 10⁻⁴ for
+# topography and 10⁻² for uplift. A network with sigmoid layers predicts the modes' coefficients. Its table of
+# networks was not available to us, so we found one for each scenario by [a search](08_tuning.ipynb) on the training
+# runs' topography.
 #
-# Before that, it sets uplift "smaller than 10⁻²" to zero, to remove its solver's noise. We read that as
-# magnitudes under 0.01 cm/yr. We train on the thresholded field, as it does, and validate against both.
+# Before all that, the paper sets uplift "smaller than 10⁻²" to zero, to remove rounding noise. We read that as
+# magnitudes under 0.01 cm/yr. We train on the field with this threshold, and validate on what LaMEM gave.
 
 # %%
-settings = network_settings("alps_combined", "topography")
 tolerance = {"topography": 1e-4, "uplift": 1e-2}
 
 
@@ -126,32 +159,37 @@ def prepared(field):
     return field.where(abs(field) >= 0.1, 0) if field.name == "uplift" else field
 
 
-cases = [(field, name) for field in tolerance for name in scenarios]
-papers = {
-    (field, name): nirb.fit(
-        prepared(train[name][field]),
-        recipe="paper",
-        tolerance=tolerance[field],
-        regressor="nn",
-        settings=settings,
-    )
-    for field, name in cases
-}
+def by_the_paper(runs, scenario):
+    settings = network_settings(alps.LAMEM / f"{scenario}.yml", "topography")
+    recipe = {"recipe": "paper", "regressor": "nn", "settings": settings}
+    return nirb.fit(prepared(runs), tolerance=tolerance[runs.name], **recipe)
+
+
+cases = [(field, name) for field in units for name in scenarios]
+papers = {(f, n): by_the_paper(train[n][f], n) for f, n in cases}
 paper_errors = {(f, n): papers[f, n].validate(validation[n][f]) for f, n in cases}
 
 # %% tags=["hide-input"]
+misses = {
+    (f, n): papers[f, n].predict(validation[n][f]) - validation[n][f] for f, n in cases
+}
+largest = {
+    case: abs(miss).max(("y", "x")).median().item() for case, miss in misses.items()
+}
+on_training = {
+    (f, n): np.sqrt(
+        ((papers[f, n].predict(train[n][f]) - train[n][f]) ** 2).mean()
+    ).item()
+    for f, n in cases
+}
 chapter.table_of_rows(
     {
         f"{f} ({units[f]}), {n}": {
             "modes": papers[f, n].n_modes,
-            "RMSE": r.rmse,
+            "RMSE, training": on_training[f, n],
+            "RMSE, validation": r.rmse,
             "of which truncation": r.truncation_rmse,
-            "largest error": r.max_error,
-            "RMSE against the thresholded field": papers[f, n]
-            .validate(prepared(validation[n][f]))
-            .rmse
-            if f == "uplift"
-            else None,
+            "largest error of a typical run": largest[f, n],
         }
         for (f, n), r in paper_errors.items()
     }
@@ -164,27 +202,28 @@ show(
         ],
         3,
     ),
-    "Surrogate less simulator in the worst validation run, under the paper's recipe (compare its Fig. 2). Each map has its own scale.",
-    alt="Six error maps with patterns that follow the geology.",
+    "Surrogate less LaMEM in the worst validation run, under the paper's recipe (compare its Fig. 2). Each map has its own scale.",
+    alt="Six error maps. Those of the viscosity scenario have the smallest scales.",
+)
+rmse = {case: report.rmse.item() for case, report in paper_errors.items()}
+say(
+    f"Here is the paper's puzzle again. In topography, the density scenario's error is "
+    f"**{sci(rmse['topography', 'density'] / rmse['topography', 'viscosity'])} times** the viscosity scenario's. "
+    "We come back to it below."
 )
 
 # %% [markdown]
 # ### The modes
 #
-# The topography's errors follow the geology, since they are made of modes. The speckle in the uplift's is
-# the threshold's doing. The modes themselves have a meaning.
+# A surrogate can only make sums of its modes, so they are worth a look.
 
 # %% tags=["hide-input"]
 show(
-    maps.modes(papers["topography", "combined"].modes[:9], 3),
-    "The first modes of topography in the combined scenario. With no mean removed, the first is close to the "
-    "mean height above the lowest point. Among the next ones are the pull of the slabs, the weight of the crustal root, and short waves that a stiff lithosphere holds back.",
-    alt="Nine maps, from the Alpine arc to ever finer patterns.",
-)
-show(
-    maps.spectra({name: papers["topography", name] for name in scenarios}, 45),
-    "How fast the topography's modes fade. Dots mark the tolerance.",
-    alt="Three falling curves, the steepest for the viscosity scenario.",
+    maps.modes(
+        papers["topography", "combined"].modes[[0, 1, 2, 3, 4, 5, 8, 14, -1]], 3
+    ),
+    "The first six modes of topography in the combined scenario, and three later ones.",
+    alt="Nine maps, from the Alpine arc through geological patterns to speckle.",
 )
 counts = [papers["topography", name].n_modes for name in scenarios]
 energy = [
@@ -192,19 +231,21 @@ energy = [
     for name in scenarios
 ]
 say(
-    "The paper's Eq. 6 for the tolerance cannot be meant as printed, since its inequality points the wrong way. We read it as a relative "
-    "error, as in the first chapter, and get {}, {} and {} modes. Read as a share of the *squared* singular values, it would give {}, {} and {}. "
-    "The paper has 20, 12 and 24.".format(*counts, *energy)
+    "The paper's Eq. 6 for the tolerance cannot be meant as printed, since its inequality points the wrong way. We read "
+    "it as a relative error, as in the first chapter. The density, viscosity and combined scenarios then need {}, {} and {} modes. "
+    "Read as a share of the *squared* singular values, it would give {}, {} and {}. The paper has 20, 12 and 24.".format(
+        *counts, *energy
+    )
 )
 
 # %% [markdown]
-# Only the five *differences* between the six densities make a load. If topography were exactly linear in
-# them, those five modes and one for the mean would hold all runs of the density scenario. The curve does
-# drop there. The modes beyond come from the restoring force, which depends on the densities too.
+# With no mean removed, the first mode is close to the mean height above the lowest point. The next few are the
+# shapes of the slabs, the plate and the crust. The late ones are speckle, and no geology looks like that.
 #
 # ## The library's defaults
 #
-# The defaults remove the mean, threshold nothing, and use Gaussian processes.
+# The defaults remove the mean, apply no threshold, and predict the coefficients with Gaussian processes. To judge
+# them we add the simplest rival, the *baseline*, which always answers with the mean of the training runs.
 
 # %%
 models = {(f, n): nirb.fit(train[n][f]) for f, n in cases}
@@ -217,266 +258,394 @@ chapter.table_of_rows(
             "modes": models[f, n].n_modes,
             "RMSE": r.rmse,
             "largest error": r.max_error,
-            "the paper's recipe": paper_errors[f, n].rmse,
-            "the mean run": r.baseline_rmse,
+            "RMSE of the paper's recipe": rmse[f, n],
+            "RMSE of the baseline": r.baseline_rmse,
         }
         for (f, n), r in errors.items()
     }
 )
 height, uplift = errors["topography", "combined"], errors["uplift", "combined"]
+gains = [rmse[case] / errors[case].rmse.item() for case in cases]
 say(
-    f"In the combined scenario, {len(train['combined'].sample)} runs give **{sci(height.rmse)} m** in topography and **{sci(uplift.rmse)} mm/yr** in uplift. "
-    "For uplift, much of the gain over the paper's recipe comes from leaving the data alone: a threshold puts a jump into a smooth "
-    "response, and our solver has no noise that it would remove."
-)
-show(
-    maps.separate(
-        [
-            Row(
-                {f"{f}, combined": errors[f, "combined"].rmse_map},
-                f"RMSE ({units[f]})",
-                maps.from_zero,
-            )
-            for f in units
-        ],
-        2,
-    ),
-    "The defaults' error over all validation runs.",
-    alt="Two maps of error, largest where the structure changes sharply.",
+    f"In the combined scenario, the defaults are off by **{sci(height.rmse)} m** in topography and **{sci(uplift.rmse)} mm/yr** "
+    f"in uplift, which is {sci(100 * height.rmse / height.baseline_rmse)} % and {sci(100 * uplift.rmse / uplift.baseline_rmse)} % "
+    f"of the baseline's error. The paper's recipe has {sci(min(gains))} to {sci(max(gains))} times the defaults' errors."
 )
 model = models["topography", "combined"]
 chapter.explorer(
     model,
-    "alps_topography",
-    title="Topography of the Alps",
-    outlines=maps.outlines().values(),
+    "alps_lamem",
+    title="Topography of the Alps in LaMEM",
+    outlines=geography.outlines().values(),
 )
 
 # %% [markdown]
-# ## Were 200 runs needed?
+# ## Why do the density scenarios fit worse?
 #
-# The paper doubled the viscosity scenario's runs, and then guessed that about a hundred would have done.
-# A *learning curve* measures it. We fit to random subsets of the training runs, three for each size.
-# A subset is a little less evenly spread than a hypercube of its own would be, so this errs on the safe side.
+# We can think of three reasons.
+#
+# 1. **The physics is harder.** The paper suspects this: densities change the driving forces, and the deep flow has
+#    not settled when the model is read.
+# 2. **The runs are sparser.** Two hundred runs of two parameters are like a grid of 14 by 14. A hundred runs of six
+#    are like a grid with hardly more than two points along each axis.
+# 3. **The simulator is noisy.** LaMEM finds a cell's density from the few markers in it. When a marker crosses into
+#    the next cell, or the surface passes one, the result changes a little, for no geological reason.
+#
+# ### Measuring the noise
+#
+# LaMEM gives the same answer whenever it gets the same input, so repeating a run shows nothing. But the markers'
+# starting places are random, and mean nothing physically. Two runs that differ only in those have the same physics,
+# so their difference is numerical error and nothing else.
+#
+# Not all of that error troubles a surrogate. Our ensembles start every run from the same markers, and an error that
+# is the same in all runs, or changes steadily with the parameters, is learnt as if it were geology. What hurts is
+# *roughness*: wiggles in the result as the parameters change smoothly. To see them, we made nine runs in equal steps
+# along a line through each scenario's parameters, and the same nine with other markers.
+#
+# At each place we take the difference of the two sets, and subtract the straight line that fits it best. That leaves
+# residuals $r_i$ in $n$ runs. The line has used up two of the $n$ values, and a difference holds the noise of two runs.
+# So the variance of one run's noise is
+#
+# $$
+# \sigma^2 = \frac{1}{2\,(n - 2)} \sum_{i=1}^{n} r_i^2 .
+# $$ (noise)
 
 # %%
-runs, unseen = train["viscosity"].topography, validation["viscosity"].topography
-sizes = [n for n in (6, 12, 25, 50, 100) if n < len(runs)] + [len(runs)]
-rng = np.random.default_rng(0)
+lines = xr.load_dataset(alps.LAMEM / "lines.nc").set_xindex("check")
 
 
-def curve(**method):
-    subsets = [[rng.permutation(len(runs))[:n] for _ in range(3)] for n in sizes]
-    return np.array(
-        [
-            [nirb.fit(runs[rows], **method).validate(unseen).rmse for rows in three]
-            for three in subsets
-        ]
-    )
+def wiggles(field, scenario):
+    """The residuals, on [run, place]."""
+    ours = lines[field].sel(check=f"{scenario} line").values
+    other = lines[field].sel(check=f"{scenario} line, other markers").values
+    difference = (ours - other).reshape(len(ours), -1)
+    straight = np.vander(np.arange(len(ours)), 2)
+    return difference - straight @ np.linalg.lstsq(straight, difference)[0]
 
 
-curves = {
-    "the paper's recipe": curve(recipe="paper", regressor="nn", settings=settings),
-    "the defaults": curve(),
+def noise_of(residuals):
+    return np.sqrt(np.mean(np.sum(residuals**2, axis=0)) / (2 * (len(residuals) - 2)))
+
+
+noise = {
+    (field, name): noise_of(wiggles(field, name))
+    for field in units
+    for name in ("density", "viscosity")
 }
 
 # %% tags=["hide-input"]
-figure, axes = plt.subplots(figsize=(6.5, 3.2))
-for (name, found), colour in zip(curves.items(), ("C1", "C0"), strict=True):
-    axes.loglog(sizes, found, "o", color=colour, alpha=0.4)
-    axes.loglog(sizes, np.median(found, axis=1), color=colour, label=name)
-axes.set(xlabel="training runs", ylabel="validation error (m)")
-axes.set_xticks(sizes, map(str, sizes))
-axes.xaxis.minorticks_off()
-axes.legend()
+figure, panels = plt.subplots(1, 2, figsize=(8, 2.9), sharey=True)
+for axes, name in zip(panels, ("density", "viscosity"), strict=True):
+    residuals = wiggles("topography", name)
+    axes.plot(residuals[:, :: residuals.shape[1] // 18], color="C1", lw=0.8, alpha=0.7)
+    axes.set(title=f"{name} scenario", xlabel="run along the line")
+panels[0].set_ylabel("wiggle in topography (m)")
 show(
     figure,
-    "Topography in the viscosity scenario: each subset (dots) and the median (lines).",
-    alt="Error falls with more runs, and levels off for the paper's recipe.",
+    "The wiggles of the difference between two sets of markers, at about twenty places on the map.",
+    alt="Two bundles of zigzag lines around zero. The density scenario's is the wider.",
 )
-typical = {name: np.median(found, axis=1) for name, found in curves.items()}
-enough = {
-    name: next((n for n, e in zip(sizes, found, strict=True) if e < 1), None)
-    for name, found in typical.items()
-}
-half, whole = typical["the paper's recipe"][-2:]
+
+
+checks = xr.load_dataset(alps.LAMEM / "checks.nc").set_xindex("check")
+
+
+def change_by(check, field="topography"):
+    change = checks[field].sel(check=check) - checks[field].sel(check="reference")
+    return np.sqrt((change**2).mean())
+
+
 say(
-    f"Under the paper's recipe, {sizes[-2]} runs give {sci(half)} m and {sizes[-1]} give {sci(whole)} m. The paper aims at an accuracy of 1 m. "
-    + " ".join(
-        f"With {name}, that is reached from {n} runs."
-        if n
-        else f"With {name}, these runs do not reach it."
-        for name, n in enough.items()
+    f"LaMEM's topography has a noise of **{sci(noise['topography', 'density'])} m** on the density line, and "
+    f"**{sci(noise['topography', 'viscosity'])} m** on the viscosity line. The whole error is larger: other markers change the "
+    f"reference run by {sci(change_by('other markers'))} m. Part of the noise is not the markers' doing, but comes from stopping "
+    f"the linear solver early. A hundredth of our tolerance changes that run's topography by {sci(change_by('tighter solver'))} m, "
+    f"and its uplift by {sci(change_by('tighter solver', 'uplift'))} mm/yr."
+)
+
+# %% [markdown]
+# ### The same study without noise
+#
+# Now we repeat both scenarios with `relax`, for the very same parameters. These *twins* have the same driving forces,
+# the same unsettled deep flow and the same sparse runs. If the first two reasons were enough, their surrogates would
+# be as bad as LaMEM's.
+#
+# We also vary the number of runs. Error against the number of training runs is called a *learning curve*. We fit to
+# random subsets, three of each size. A subset is a little less even than a hypercube of its own would be, so the curve
+# errs on the safe side.
+
+# %%
+studies = {}
+for name in ("density", "viscosity"):
+    studies["LaMEM", name] = train[name], validation[name]
+    studies["relax", name] = simulate(f"alps_{name}")
+
+
+def learning_curve(runs, unseen, fit=nirb.fit, sizes=(12, 25, 50, 100)):
+    """The median validation error for each number of runs, and for all of them."""
+    random, curve = np.random.default_rng(0), {}
+    for size in (n for n in sizes if n < len(runs)):
+        subsets = [runs[random.permutation(len(runs))[:size]] for _ in range(3)]
+        curve[size] = np.median(
+            [fit(subset).validate(unseen).rmse for subset in subsets]
+        )
+    return curve | {len(runs): fit(runs).validate(unseen).rmse.item()}
+
+
+curves = {
+    key: learning_curve(runs.topography, unseen.topography)
+    for key, (runs, unseen) in studies.items()
+}
+
+# %% tags=["hide-input"]
+figure, (left, right) = plt.subplots(1, 2, figsize=(8, 3.5))
+for (solver, name), curve in curves.items():
+    style = {
+        "color": "C1" if solver == "LaMEM" else "C0",
+        "linestyle": "-" if name == "density" else "--",
+    }
+    left.loglog(
+        curve.keys(), curve.values(), marker="o", label=f"{solver}, {name}", **style
     )
+    runs = studies[solver, name][0].topography.values
+    anomalies = (runs - runs.mean(axis=0)).reshape(len(runs), -1)
+    squares = np.linalg.svd(anomalies, compute_uv=False) ** 2
+    right.semilogy(
+        np.sqrt(np.cumsum(squares[::-1])[::-1] / anomalies.size)[:41], **style
+    )
+left.set(xlabel="training runs", ylabel="validation RMSE (m)")
+left.set_xticks(list(curve), map(str, curve))
+left.xaxis.minorticks_off()
+right.set(xlabel="modes kept", ylabel="RMS of what they leave (m)")
+figure.legend(loc="outside lower center", ncols=4)
+show(
+    figure,
+    "Topography with and without markers. Left: learning curves of the defaults. Right: how fast the modes fade.",
+    alt="The curves of relax keep falling. LaMEM's level off at a few metres.",
+)
+reached = {
+    (f, *key): nirb.fit(runs[f]).validate(unseen[f]).rmse.item()
+    for key, (runs, unseen) in studies.items()
+    for f in units
+}
+chapter.table_of_rows(
+    {
+        f"{f} ({units[f]}), {name}": {
+            "surrogate of LaMEM": sci(reached[f, "LaMEM", name]),
+            "LaMEM's noise on the line": sci(noise[f, name]),
+            "surrogate of relax": sci(reached[f, "relax", name]),
+        }
+        for f in units
+        for name in ("density", "viscosity")
+    }
+)
+with_markers, without = (
+    reached["topography", solver, "density"] for solver in ("LaMEM", "relax")
+)
+dense, viscous = curves["LaMEM", "density"], curves["LaMEM", "viscosity"]
+say(
+    f"Without markers, the density scenario's error falls from {sci(with_markers)} to **{sci(without)} m**, so the physics and the "
+    "sparse runs are not the cause, as far as `relax` has them. "
+    f"Nor is it the count of runs: from 100 of them, the viscosity scenario has {sci(viscous[100])} m, and from 25 it has {sci(viscous[25])} m."
+)
+
+# %% [markdown]
+# **So the answer is noise.** The two solvers agree on the first few modes. Then those of `relax` go on fading, while LaMEM's stop at a
+# floor, and so does its error. That floor is about the noise that we measured, and it is several times higher for density.
+#
+# Why should densities make more noise? They move the surface and the rock by kilometres from run to run, and viscosities by a few
+# hundred metres. So in the density scenario, different markers cross different cell walls in every run. The sparse runs then make it
+# worse. Roughness is not random, and runs that lie close enough together can learn some of it, as the 200 runs of two parameters do
+# for uplift. A hundred runs of six parameters cannot.
+#
+# This holds for our runs. The paper's cells are smaller, and `relax` lacks some of LaMEM's real physics too. But the remedy is
+# cheap to test: look at the markers and the solver's tolerance before you blame the network, or buy more runs.
+#
+# ### Were 200 runs needed?
+#
+# The paper guessed that about a hundred runs would have done for the viscosity scenario. We can try its recipe on half
+# of ours.
+
+# %%
+halved = learning_curve(
+    train["viscosity"].topography,
+    validation["viscosity"].topography,
+    fit=lambda runs: by_the_paper(runs, "viscosity"),
+    sizes=[100],
+)
+say(
+    f"The error is {sci(halved[100])} m from 100 runs, and {sci(halved[200])} m from 200."
 )
 
 # %% [markdown]
 # ## Speed, and when it pays
+#
+# A surrogate costs $N$ runs of $t_\text{run}$ each, and one fit. Each question that it answers saves one run, and
+# costs a prediction. So it has paid for itself after
+#
+# $$
+# n = \frac{N\, t_\text{run} + t_\text{fit}}{t_\text{run} - t_\text{prediction}}
+# $$ (payback)
+#
+# questions. For any simulator that is worth replacing, that is barely more than $N$.
 
 # %%
 row = model.training_values[:1]
-_, online = timed(lambda: model.evaluate(row), repeats=2000)
+_, prediction = timed(lambda: model.evaluate(row), repeats=2000)
 _, fitting = timed(lambda: nirb.fit(train["combined"].topography))
 
 one_run = train["combined"].run_seconds.mean().item()
 count = len(train["combined"].sample) + len(validation["combined"].sample)
-pays_back = (count * one_run + fitting) / (one_run - online)
+pays_back = (count * one_run + fitting) / (one_run - prediction)
 
 # %% tags=["hide-input"]
 say(
-    f"A run takes {duration(one_run)} and a prediction {duration(online)}, a speed-up of {sci(one_run / online)}. The {count} runs and the fit of "
-    f"{duration(fitting)} have paid for themselves after {np.ceil(pays_back):.0f} questions. A prediction's cost does not depend on the simulator, "
-    f"so against the paper's eight hours the speed-up would be {sci(8 * 3600 / online)}."
+    f"A run of LaMEM took {duration(one_run)}, and a prediction takes {duration(prediction)}: a speed-up of {sci(one_run / prediction)}. "
+    f"The {count} runs and the fit of {duration(fitting)} have paid for themselves after {np.ceil(pays_back):.0f} questions. "
+    "The paper's finer runs took eight hours and its predictions 2 to 3 ms, which is its speed-up of 10⁷."
 )
-
-truth = validation["combined"].topography[int(height.worst_run)]
-panels = [
-    Row({f"simulator: {duration(one_run)}": truth}, "height (m)", maps.centred(truth)),
-    Row(
-        {f"surrogate: {duration(online)}": model.predict(truth)},
-        "height (m)",
-        maps.centred(truth),
-    ),
-    Row({"difference, in the worst run": height.worst_error}, "m"),
-]
-_ = chapter.asset("front.png").write_bytes(chapter.png(maps.separate(panels, 3)))
 
 # %% [markdown]
 # ## Paper beside this book
+#
+# All our values here are for the paper's recipe. Where there are three, they belong to the density, the viscosity and the
+# combined scenario. We chose our ranges to match the paper's magnitudes, so those are not listed.
 
 
 # %% tags=["hide-input"]
-def three(field, value):
-    return ", ".join(value(papers[field, n], paper_errors[field, n]) for n in scenarios)
+def three(values, field, unit=""):
+    named = (
+        f"{name} {sci(values[field, name]) if unit else values[field, name]}"
+        for name in scenarios
+    )
+    return ", ".join(named) + (f" {unit}" if unit else "")
+
+
+def least_for_viscosity(values, field):
+    return min(scenarios, key=lambda name: values[field, name]) == "viscosity"
 
 
 paper = chapter.published("alps")["paper"]
-largest = {f: [paper_errors[f, n].max_error.item() for n in scenarios] for f in units}
-rmse = [paper_errors["topography", n].rmse.item() for n in scenarios]
-rate_modes = [papers["uplift", n].n_modes for n in scenarios]
-bits = {f: [entropies[f][n].mean().item() for n in scenarios] for f in units}
-say(
-    "Three values stand for the density, the viscosity and the combined scenario, all under the paper's recipe."
-)
+modes = {case: papers[case].n_modes for case in cases}
+bits = {(f, n): entropies[f][n].mean().item() for f, n in cases}
+gap = (rmse["topography", "density"] / on_training["topography", "density"]) ** 2
+miss = misses["topography", "density"]
+smoothness = xr.corr(miss, miss.shift(x=1)).item()
+sizes = [largest["topography", name] for name in scenarios]
 chapter.compare(
     "2025",
     {
-        "Runs": (
-            "100 + 15, 200 + 20, 100 + 15",
-            ", ".join(
-                f"{len(train[n].sample)} + {len(validation[n].sample)}"
-                for n in scenarios
-            ),
-            verdict(chapter.full(), "quick profile"),
-        ),
         "Modes of topography (Fig. 2)": (
-            ", ".join(map(str, paper["topography_modes"])),
-            ", ".join(map(str, counts)),
+            "density 20, viscosity 12, combined 24",
+            three(modes, "topography"),
             verdict(
                 all(map(near, counts, paper["topography_modes"])),
-                "our ranges are our own, and our solver is linearised",
+                "by over a factor of 1.5",
             ),
         ),
-        "Largest error in topography (Fig. 2)": (
-            "tens of m, m, tens of m",
-            three("topography", lambda m, r: f"{sci(r.max_error)} m"),
-            verdict(
-                min(largest["topography"][::2]) > 10 > largest["topography"][1] > 1,
-                "our runs have no marker noise" if chapter.full() else "quick profile",
-            ),
-        ),
-        "Viscosity scenario is the most accurate": (
+        "Topography needs the fewest modes for viscosity": (
             "yes",
-            three("topography", lambda m, r: f"{sci(r.rmse)} m rms"),
-            verdict(np.argmin(rmse) == 1, "not with our ranges"),
+            three(modes, "topography"),
+            verdict(least_for_viscosity(modes, "topography"), "another needs fewer"),
         ),
-        "Largest error in uplift (Fig. 2)": (
+        "Largest error in a run's topography (Fig. 2)": (
+            "tens of m; for viscosity, m",
+            three(largest, "topography", "m"),
+            verdict(
+                100 > max(sizes) > min(sizes[::2]) > 10 > sizes[1] > 1,
+                "another order of magnitude",
+            ),
+        ),
+        "Largest error in a run's uplift (Fig. 2)": (
             "under 1 mm/yr",
-            three("uplift", lambda m, r: sci(r.max_error)) + " mm/yr",
-            verdict(max(largest["uplift"]) < 1, "it is larger"),
+            three(largest, "uplift", "mm/yr"),
+            verdict(all(largest["uplift", n] < 1 for n in scenarios), "it is larger"),
+        ),
+        **{
+            f"The error in {f} is least for viscosity": (
+                "yes",
+                three(rmse, f, unit),
+                verdict(least_for_viscosity(rmse, f), "another's is less"),
+            )
+            for f, unit in units.items()
+        },
+        "Topography, density scenario: validation MSE over training MSE": (
+            "about 100",
+            sci(gap),
+            verdict(near(gap, 100, 10), "by over a factor of 10"),
+        ),
+        "The error has a pattern, and is not random noise": (
+            "yes",
+            f"neighbours' errors correlate at {sci(smoothness)}",
+            verdict(smoothness > 0.5, "under 0.5"),
         ),
         "Uplift needs more modes for viscosity than for density": (
             "yes",
-            ", ".join(map(str, rate_modes)),
-            verdict(rate_modes[1] > rate_modes[0], "not with our ranges"),
+            three(modes, "uplift"),
+            verdict(
+                modes["uplift", "viscosity"] > modes["uplift", "density"],
+                "it needs no more",
+            ),
+        ),
+        "Uplift needs as many modes for density as combined": (
+            "yes",
+            three(modes, "uplift"),
+            verdict(
+                near(modes["uplift", "density"], modes["uplift", "combined"]),
+                "by over a factor of 1.5",
+            ),
         ),
         **{
-            f"Entropy of {f} is least for viscosity (Fig. {number})": (
+            f"The entropy of {f} is least for viscosity (Fig. {number})": (
                 "yes",
-                ", ".join(map(sci, bits[f])) + " bits",
-                verdict(np.argmin(bits[f]) == 1, "our viscosities span a wide range"),
+                three(bits, f, "bits"),
+                verdict(least_for_viscosity(bits, f), "another's is less"),
             )
             for f, number in (("topography", 5), ("uplift", 6))
         },
         "About 100 viscosity runs would do": (
             "a guess",
-            f"{sci(half)} m from {sizes[-2]} runs",
-            verdict(half < 1, "1 m is not reached"),
-        ),
-        "One prediction": (
-            "2 to 3 ms",
-            duration(online),
-            "differs: no network framework is called",
-        ),
-        "Speed-up": (
-            "10⁷",
-            sci(one_run / online),
-            "differs: our simulator is much cheaper",
-        ),
-        "Pays back after": (
-            "a couple of hundred runs",
-            f"{np.ceil(pays_back):.0f} runs",
-            verdict(50 < pays_back < 400, "fewer training runs"),
+            f"{sci(halved[100])} m from 100 runs, {sci(halved[200])} m from 200",
+            verdict(halved[100] < 2 * halved[200], "the error more than doubles"),
         ),
     },
 )
 
 # %% [markdown]
-# Our solver is linearised and has no markers, so its snapshots are far less noisy than LaMEM's. Smaller
-# errors here do not show that the paper did anything wrong. They show what the method can do when the
-# simulator is a smooth function of its parameters.
+# The paper's main findings hold: the sizes of the errors, and which scenario is easiest. The counts of modes do not. A tolerance of
+# 10⁻⁴ lies below our runs' noise, so most of our modes describe that noise, and a finer grid would have less of it. Our network also has
+# a weight decay, which keeps it from learning the noise of its training runs. That may be why our training and validation errors
+# are so much closer than the paper's.
 #
 # ## Summary
 #
-# - About a hundred runs give surrogates whose errors are far below the model's own.
-# - Mode counts measure how many independent ways the parameters have of changing the field.
-# - Do not threshold or clip a smooth field before fitting. Do it afterwards, if at all.
+# - About a hundred runs give surrogates of the Alps whose errors are far below the model's own misfit of hundreds of metres.
+# - A deterministic simulator can still be noisy. A few runs along a line measure that, and they are worth making
+#   *before* the ensemble.
+# - Noise fills the late modes and puts a floor under the error. More parameters make that floor harder to get below.
 # - A learning curve tells whether more runs are worth their cost.
 
 # %% [markdown]
 # ## Exercises
 #
-# ```{exercise} What if? · 5 minutes
-# :label: surface-what-if
+# ```{exercise} Counting modes and bits · pencil and paper, 10 minutes
+# :label: surface-count
 #
-# By how much does the highest point of the model rise if the upper crust is 50 kg/m³ lighter than in
-# the reference run? And the lowest?
+# 1. Suppose that topography were exactly linear in the six densities. Adding the same amount to all of them makes no
+#    load. How many modes would hold every run of the density scenario, if the mean is removed?
+# 2. At some place the runs spread evenly over 16 bins. What is their entropy {eq}`entropy`? And if the bins are made half as wide?
 # ```
 
 # %% [markdown] tags=["solution"]
-# ```{solution-start} surface-what-if
+# ```{solution-start} surface-count
 # :class: dropdown
 # ```
-
-# %% tags=["solution"]
-query = {
-    "rho_sediments": 2400,
-    "rho_upper_crust": [2750, 2700],
-    "rho_lower_crust": 2950,
-    "rho_lithosphere": 3320,
-    "rho_slab": 3340,
-    "rho_asthenosphere": 3300,
-    "eta_lithosphere": 1e22,
-    "eta_asthenosphere": 2e20,
-}
-before, after = model.predict(query)
-say(
-    f"The highest point moves by {after.max() - before.max():+.0f} m, and the lowest by {after.min() - before.min():+.0f} m."
-)
-
-# %% [markdown] tags=["solution"]
-# Only *differences* in weight between columns make relief. A lighter upper crust lifts the columns in
-# which it is thicker than on average, and the others sink, because the box keeps its volume.
+#
+# 1. Each independent load has one map, and only the five differences between the densities are loads. So five modes would
+#    do. The figure of fading modes has a bend about there. The later modes of `relax` come from the restoring force, which depends on
+#    the densities too.
+# 2. With $p_b = 1/16$, $H = \log_2 16 = 4$ bits. Halving the bins makes it 5. An entropy means nothing without its bins, and only
+#    differences between entropies can be compared with the paper's.
 #
 # ```{solution-end}
 # ```
@@ -485,8 +654,8 @@ say(
 # ```{exercise} The cost of a threshold · 15 minutes
 # :label: surface-threshold
 #
-# Fit the defaults to the thresholded uplift of the combined scenario. Compare the modes needed for a
-# tolerance of 10⁻², and the error, with those of the untouched field.
+# Fit the defaults to the combined scenario's uplift with the paper's threshold. Compare the modes needed for a
+# tolerance of 10⁻², and the error, with those of the untouched field. Does the threshold remove LaMEM's noise?
 # ```
 
 # %% [markdown] tags=["solution"]
@@ -495,33 +664,33 @@ say(
 # ```
 
 # %% tags=["solution"]
-field = train["combined"].uplift
 fits = {
     "untouched": models["uplift", "combined"],
-    "thresholded": nirb.fit(prepared(field)),
+    "with the threshold": nirb.fit(prepared(train["combined"].uplift)),
 }
 chapter.table_of_rows(
     {
         name: {
-            "modes for 10⁻²": nirb.modes_needed(m.singular_values, 1e-2),
-            "RMSE (mm/yr)": m.validate(validation["combined"].uplift).rmse,
+            "modes for 10⁻²": nirb.modes_needed(fitted.singular_values, 1e-2),
+            "RMSE (mm/yr)": fitted.validate(validation["combined"].uplift).rmse,
         }
-        for name, m in fits.items()
+        for name, fitted in fits.items()
     }
 )
 
 # %% [markdown] tags=["solution"]
-# The edge of the zeroed region is a front that moves from run to run, with all the cost of one.
+# It does not. Marker noise sits on large values as much as on small ones. And the threshold adds a jump of 0.1 mm/yr along a
+# line that moves from run to run, which is more noise.
 #
 # ```{solution-end}
 # ```
 
 # %% [markdown]
-# ```{exercise} Do the scenarios add up? · 30 minutes
+# ```{exercise} Do the scenarios add up? · a small project
 # :label: surface-superpose
 #
-# Could the two smaller ensembles replace the combined one? Predict the combined validation runs as the
-# density surrogate, plus the viscosity surrogate, less the reference run. How wrong is that?
+# Could the two smaller ensembles replace the combined one? Predict the combined validation runs as the density
+# surrogate, plus the viscosity surrogate, less the reference run. How wrong is that, for topography and for uplift?
 # ```
 
 # %% [markdown] tags=["solution"]
@@ -530,22 +699,21 @@ chapter.table_of_rows(
 # ```
 
 # %% tags=["solution"]
-from nirb_tools import run_once
-
-unseen = validation["combined"].topography
-parts = [models["topography", name] for name in ("density", "viscosity")]
-total = sum(
-    m.predict({p: unseen[p].values for p in m.parameters}).values for m in parts
-)
-misfit = total - run_once("alps_combined").topography.values - unseen.values
-say(
-    f"The sum is off by {sci(np.sqrt(np.mean(misfit**2)))} m, and the combined surrogate by {sci(height.rmse)} m."
-)
+for field, unit in units.items():
+    unseen = validation["combined"][field]
+    parts = [models[field, name] for name in ("density", "viscosity")]
+    total = sum(
+        m.predict({p: unseen[p].values for p in m.parameters}).values for m in parts
+    )
+    misfit = total - checks[field].sel(check="reference").values - unseen.values
+    say(
+        f"In {field}, the sum is off by {sci(np.sqrt(np.mean(misfit**2)))} {unit}, "
+        f"and the combined surrogate by {sci(errors[field, 'combined'].rmse)} {unit}."
+    )
 
 # %% [markdown] tags=["solution"]
-# The viscosities decide how much of a load has been answered so far, so their effect *multiplies* that
-# of the densities. Studies that vary one group at a time miss such interactions.
-# [Sobol indices](12_sensitivity.ipynb) measure them. It takes a good surrogate to do better than the sum.
+# The viscosities decide how much of a load has been answered so far, so their effect *multiplies* that of the densities.
+# Studies that vary one group at a time miss such interactions. [Sobol indices](12_sensitivity.ipynb) measure them.
 #
 # ```{solution-end}
 # ```

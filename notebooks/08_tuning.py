@@ -18,6 +18,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
+from nirb_cases import alps
 from nirb_tools import chapter, load_manifest
 from nirb_tools.chapter import duration, say, sci, show, table
 
@@ -55,7 +56,8 @@ chapter.begin()
 # Most candidates show early that they are bad. *Successive halving* trains many for a short time, keeps the
 # best third, trains those three times as long, and repeats. The risk is to drop a slow starter. *Hyperband*
 # hedges by running several such *brackets*, from a bold one with many candidates to a cautious one that
-# trains a few to the end. `nirb.tune` uses Keras-Tuner's Hyperband.
+# trains a few to the end. `nirb.tune` uses Keras-Tuner's Hyperband. We try it on the Alps' combined scenario, as our own
+# solver computes it.
 
 # %%
 import nirb_core as nirb
@@ -208,16 +210,16 @@ say(
 # a score from a fifth of a hundred runs is noisy. The gain from searching is large when one starts from a poor
 # network, and small when one starts from a good one. On smooth problems of this size, try the Gaussian process first.
 #
-# ## The book's four networks
+# ## The book's networks
 #
-# The papers list their tuned networks in tables, which were not available to us. These are ours. They were found
-# on the full profile's training runs, under the paper's recipe, and the other chapters use them for that recipe. As
+# The papers list their tuned networks in tables, which were not available to us. Here are four of ours. They were found
+# on the full profile's training runs, or on LaMEM's, under the paper's recipe, and the other chapters use them for that recipe. As
 # in the 2025 paper, the Alpine activations are held at sigmoid.
 
 # %% tags=["hide-input"]
 four = {
-    "Alps, topography": ("alps_combined", "topography"),
-    "Alps, general-purpose vx": ("alps_viscosity", "vx"),
+    "Alps, topography": (alps.LAMEM / "combined.yml", "topography"),
+    "Alps, general-purpose vx": (alps.LAMEM / "viscosity.yml", "vx"),
     "salt dome": ("salt_dome", "temperature"),
     "infiltration": ("infiltration", "pressure_head"),
 }
@@ -249,24 +251,21 @@ say(
 chapter.compare(
     "2023 and 2025",
     {
-        "Networks (2023: Tables 3, 4; 2025: Table 1, Fig. 2)": (
-            "not available to us",
-            "four, from our own searches",
-            "cannot be compared",
-        ),
-        "Time of one search (2025)": (
-            "up to a couple of hours",
-            duration(trials.seconds.sum()),
-            "differs: our training loop has little overhead",
-        ),
         "BOHB saves effort (both)": (
             "yes",
-            f"median error {sci(median['BOHB'])} m; random search {sci(median['random'])} m",
+            "errors from {} to {} m; random search from {} to {} m".format(
+                *(sci(end(tuned[m])) for m in ("bohb", "random") for end in (min, max))
+            ),
             chapter.verdict(
-                max(tuned["bohb"]) < median["random"], "no clear gain at this budget"
+                max(tuned["bohb"]) < min(tuned["random"]),
+                "no clear gain at this budget",
             ),
         ),
     },
+)
+say(
+    f"The 2025 paper's searches took up to a couple of hours, and our first took {duration(trials.seconds.sum())}. The networks are small, "
+    "and our training loop has little overhead."
 )
 
 # %% [markdown]
@@ -337,10 +336,16 @@ show(
     "The effect of weight decay.",
     alt="Both errors rise for a strong decay; for a weak one only the training error keeps falling.",
 )
+errors = [m.validate(validation).rmse.item() for m in fits]
+say(
+    f"The validation error is least, {sci(min(errors))} m, at a decay of {sci(decays[np.argmin(errors)], 1)}. "
+    f"It is {sci(errors[0])} m for the weakest decay, and {sci(errors[-1])} m for the strongest."
+)
 
 # %% [markdown] tags=["solution"]
-# A strong decay forbids the network to fit even its training runs. A weak one lets the training error fall to the
-# truncation error, with no gain on new runs. We looked at the validation runs here to see that; to *choose* a decay
+# A strong decay forbids the network to fit even its training runs, which is *underfitting*. A weak one lets the training
+# error fall to the truncation error, and leaves the network free to bend between the runs. Where the validation error
+# rises again, that is *overfitting*. We looked at the validation runs here to see that; to *choose* a decay
 # this way would spend them.
 #
 # ```{solution-end}

@@ -1,401 +1,624 @@
 # %% [markdown]
-# # Calibration
+# # Calibration: what lifts the Alps today?
 #
-# So far we went from parameters to fields. A geoscientist usually has the opposite problem: some measurements of the field, and no way to see the
-# parameters. Solving it properly takes some hundred thousand forward runs, which is what both papers built their surrogates for. We first try it where
-# we know the answer, and then on the real Alps.
+# So far we went from parameters to fields. A geoscientist usually has the opposite problem: measurements of the fields, and no way to see the
+# parameters. We know the height of the Alps, and GNSS stations tell us how fast they rise. What does that say about the densities and viscosities below,
+# and about the ice that is gone?
+#
+# Many parameter sets will fit the data about equally well, so the honest answer is a distribution. Finding it takes some hundred thousand forward runs, which
+# is what both papers built their surrogates for. We first do it by hand, then test it where we know the answer, and only then turn to the real Alps.
 #
 # ```{admonition} What you will learn
-# - How Bayes' rule turns a misfit into a range of parameters, and how to sample it.
-# - How to test a calibration with twins.
-# - Why a model's own error must be in the likelihood, and what happens if it is not.
+# - How Bayes' rule turns a misfit into a distribution of parameters, and how a random walk samples it.
+# - How to test a calibration with twins, and with data that it has not seen.
+# - Why the simulator's own error must be in the likelihood, and what a parameter at its bound means.
 #
-# You need [error bars](11_trust.ipynb) and [Sobol indices](12_sensitivity.ipynb).
+# You need [the Alpine model](05_alps_model.ipynb), [error bars](11_trust.ipynb), and the normal distribution.
 # ```
 
-# %% tags=["remove-input"]
+# %%
+from dataclasses import replace
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.spatial.distance import cdist
 
-from nirb_tools import chapter
+import nirb_core as nirb
+from nirb_cases import alps
+from nirb_cases.verification.alps_observed import (
+    gnss_stations,
+    observed_topography,
+    skill,
+)
+from nirb_tools import chapter, run_once, simulate
 from nirb_tools.chapter import duration, say, sci, show, table, timed
-from nirb_tools.figures import maps, posteriors
+from nirb_tools.figures import alps as pictures
+from nirb_tools.figures import geography, maps, posteriors
+from nirb_tools.figures.maps import Row
 
 chapter.begin()
 
 # %% [markdown]
-# ## Bayes' rule
+# ## The unknowns
 #
-# Before measuring, we believe the parameters' distributions, the *prior* $p(\mu)$. Afterwards we believe the *posterior*,
-#
-# $$
-# \begin{gathered}
-# p(\mu \mid d) \propto p(\mu)\, \exp\!\Big( -\tfrac12\, r^T C^{-1} r \Big) \big/ \sqrt{\det C}, \\
-# r = d - u(\mu) ,
-# \end{gathered}
-# $$
-#
-# where $d$ are the data and $u$ the prediction at their places. The covariance $C$ says how large a misfit we are ready to excuse. It has three parts: the
-# noise of the measurements, the error of the surrogate, and the error of the simulator itself. `calibrate` adds the second on its own, from the error bars.
-#
-# It draws from the posterior with emcee: some dozens of *walkers* wander through the parameters, and spend their time in each region in proportion to its
-# probability. A wide search for the posterior's highest peaks tells them where to start, though no search can promise to find them all.
-# They go on until the chain is fifty times longer than its memory, and all walkers agree. If that does not happen, you get an error and no samples.
-#
-# ## A twin experiment
-#
-# In a *twin*, the data come from a run whose parameters we know. We take a validation run of the infiltration study, so the truth comes from the full solver
-# and the surrogate has never seen it. Five sensors are read every third day, with a noise of 1 cm.
+# The simulator is `alps.today`. Its surface moves because it rebounds from the last ice, and because it follows the sinking slabs. Relief depends only on
+# *differences* in density, so the unknowns are six contrasts, the two viscosities, and the volume of the ice. Their ranges are our choice.
 
 # %%
-import nirb_core as nirb
-from nirb_tools import simulate
+train, validation = simulate("alps_today")
+height, uplift = nirb.fit(train.topography), nirb.fit(train.uplift)
+unknowns = height.inputs
 
-train, validation = (runs.pressure_head for runs in simulate("infiltration"))
-model = nirb.fit(train)
-
-sensors = {
-    "x": xr.DataArray([60, 60, 200, 200, 450], dims="sensor"),
-    "z": xr.DataArray([585, 300, 450, 100, 60], dims="sensor"),
+# %% tags=["hide-input"]
+meanings = {
+    "sediment_deficit": "sediments lighter than upper crust",
+    "lower_crust_excess": "lower crust denser than upper",
+    "moho_contrast": "mantle denser than lower crust",
+    "adria_excess": "Adria's crust denser than Europe's",
+    "lithosphere_excess": "plate denser than asthenosphere",
+    "slab_excess": "slabs denser than asthenosphere",
+    "eta_lithosphere": "viscosity of plate and slabs",
+    "eta_asthenosphere": "viscosity of the asthenosphere",
+    "ice_volume": "ice at the last glacial maximum",
 }
-
-
-def measure(run, seed):
-    clean = run.sel(time=range(3, 31, 3)).interp(sensors)
-    return clean + np.random.default_rng(seed).normal(0, 1, clean.shape)
-
-
-truth = validation[0]
-observed = measure(truth, seed=0)
-model.error_bars  # measured once, on first use
-posterior, seconds = timed(lambda: nirb.calibrate(model, observed, sigma=1.0))
-
-# %% tags=["hide-input"]
-say(
-    f"The chain took {posterior.steps:,} steps in {duration(seconds)}. Its memory is {posterior.autocorrelation_time:.0f} steps, and its R-hat, which is 1 when "
-    f"all walkers agree, is {posterior.r_hat:.3f}."
-)
-show(
-    posteriors.corner(posterior, model.inputs, truth),
-    "The posterior. Orange marks the truth. Each axis is zoomed in on the draws, and a tilted cloud means that two parameters can stand in for each other.",
-    alt="A triangle of histograms and scatter plots of the draws, with the truth among them.",
-)
-
-
-def remaining(posterior, parameters):
-    prior = nirb.latin_hypercube(parameters, 200)
-    return pd.Series(
-        {
-            p.name: p.to_unit(posterior[p.name]).std() / p.to_unit(prior[p.name]).std()
-            for p in parameters
-        }
-    )
-
-
-left = remaining(posterior, model.inputs).sort_values()
-say(
-    "The posterior's width, as a share of the prior's: "
-    + ", ".join(f"`{name}` {100 * share:.0f} %" for name, share in left.items())
-    + "."
-)
-
-bands = nirb.propagate(
-    model,
-    posterior.isel(sample=slice(0, None, len(posterior.sample) // 200)),
-    quantiles=[0.025, 0.975],
-).quantiles.interp(sensors)
-figure, axes = plt.subplots(figsize=(7, 3.2))
-for i in range(5):
-    axes.fill_between(
-        bands.time,
-        *bands.isel(sensor=i),
-        color=f"C{i}",
-        alpha=0.5,
-        label=f"x = {sensors['x'][i].item()}, z = {sensors['z'][i].item()} cm",
-    )
-    axes.plot(observed.time, observed.isel(sensor=i), "o", color=f"C{i}")
-axes.set(xlabel="time (d)", ylabel="pressure head (cm)")
-figure.legend(loc="outside right center")
-show(
-    figure,
-    "The readings, and the 95 % band of the predictions under the posterior.",
-    alt="Five sensor series, each following a narrow band.",
-)
-
-# %% [markdown]
-# One twin can be lucky. If the method is right, the truth lies in the 95 % interval in 95 % of all twins. So we repeat the experiment with more validation runs.
-
-
-# %%
-def holds(run, seed):
-    band = nirb.calibrate(model, measure(run, seed), sigma=1.0).quantile([0.025, 0.975])
-    return {
-        name: bool(band[name][0] < run[name] < band[name][1])
-        for name in model.parameters
-    }
-
-
-twins = validation[: 20 if chapter.full() else 3]
-held = pd.DataFrame([holds(run, seed) for seed, run in enumerate(twins)])
-
-# %% tags=["hide-input"]
-say(
-    f"In {len(held)} twins, the intervals hold the truth {held.values.sum()} times out of {held.size}, which is **{100 * held.values.mean():.0f} %**."
-)
-
-# %% [markdown]
-# ## The Alps
-#
-# Now real data, and a model that [we know to be imperfect](05_alps_model.ipynb). That changes the problem. Its misfit is hundreds of metres, and it is wrong
-# by about the same amount in neighbouring cells. To treat every cell as independent evidence would count the same mistake many times. So we describe the
-# simulator's error, the *discrepancy*, as a random field with a size and a correlation length. The model knows no sea level, and GNSS heights refer to a
-# frame of their own, so each data set also gets a free offset.
-
-# %%
-from nirb_cases.verification.alps_observed import gnss_stations, observed_topography
-from nirb_tools import run_once
-
-runs, unseen = simulate("alps_combined")
-models = [nirb.fit(runs.topography), nirb.fit(runs.uplift)]
-reference = run_once("alps_combined")
-
-if chapter.full():
-    stations = gnss_stations(reference)
-    data = [observed_topography(reference, dry=True), stations.uplift]
-    sigma = [30.0, stations.error.clip(min=0.3)]
-
-# %% tags=["hide-input"]
-from scipy.spatial.distance import cdist
-
-
-def as_points(field):
-    return (
-        field.stack(point=["y", "x"]).reset_index("point") if field.ndim == 2 else field
-    )
-
-
-def distances(field):
-    places = np.column_stack([as_points(field).x, as_points(field).y])
-    return cdist(places, places)
-
-
-if chapter.full():
-    say(
-        f"The data are {data[0].size} cells of ETOPO5 and the uplift at {data[1].size} GNSS stations. We allow 30 m of noise in the first, and each station's "
-        "stated error, but at least 0.3 mm/yr, in the second. Both are our choice."
-    )
-else:
-    rng = np.random.default_rng(0)
-    twin = unseen.isel(sample=0)
-    places = {
-        name: ("station", rng.uniform(twin[name].min(), twin[name].max(), 100))
-        for name in "xy"
-    }
-    data, sigma = [twin.topography, twin.uplift.interp(places)], [30.0, 0.3]
-    for i, (size, noise) in enumerate(((300, 30), (0.3, 0.3))):
-        covariance = size**2 * np.exp(-distances(data[i]) / 150) + noise**2 * np.eye(
-            data[i].size
-        )
-        data[i] = (
-            data[i]
-            + size
-            + (np.linalg.cholesky(covariance) @ rng.normal(size=data[i].size)).reshape(
-                data[i].shape
-            )
-        )
-    say(
-        "**This profile has no outside data, so these are a twin too**: a validation run with an offset, noise and a correlated error added. The full "
-        "profile uses the observed topography and GNSS uplift."
-    )
-
-# %% [markdown]
-# We do not know the discrepancy's size and length. We estimate them from what the model leaves unexplained: start with the reference run's misfit, take the
-# most likely size and length, calibrate, and repeat once with the best fit's misfit. If the length comes out longer than the map, the misfit is a broad
-# trend, and only the ratio of the squared size to the length has a meaning.
-
-
-# %%
-def misfits(topography, uplift):
-    """Observed less modelled, less the mean."""
-    both = (
-        data[0] - topography.values,
-        data[1] - uplift.interp(x=data[1].x, y=data[1].y).values,
-    )
-    return [r - r.mean() for r in both]
-
-
-def likeliest(misfit, noise):
-    """The size and the length of an exponential covariance, from a grid of both."""
-    r, apart, cost = as_points(misfit).values, distances(misfit), {}
-    for length in (25, 50, 100, 200, 400, 800, 1600):
-        correlation = np.exp(-apart / length) / np.outer(noise, noise)
-        scales, axes = np.linalg.eigh(correlation)
-        for size in r.std() * np.geomspace(0.2, 3, 30):
-            variance = 1 + size**2 * scales
-            cost[size, length] = np.sum(
-                (axes.T @ (r / noise)) ** 2 / variance + np.log(variance)
-            )
-    return min(cost, key=cost.get)
-
-
-fitted = reference.topography, reference.uplift
-for _ in range(2):
-    discrepancy = [
-        likeliest(r, np.asarray(s))
-        for r, s in zip(misfits(*fitted), sigma, strict=True)
-    ]
-    alpine = nirb.calibrate(models, data, sigma, offset=True, discrepancy=discrepancy)
-    best = {
-        name: alpine[name][int(np.argmax(alpine.log_posterior.values))].item()
-        for name in models[0].parameters
-    }
-    fitted = [m.predict(best) for m in models]
-
-# %% tags=["hide-input"]
-parameters = models[0].inputs
-say(
-    f"The discrepancy comes out as {sci(discrepancy[0][0])} m over {discrepancy[0][1]} km in topography, and {sci(discrepancy[1][0])} mm/yr over {discrepancy[1][1]} km in uplift."
-)
-show(
-    posteriors.marginals(alpine, parameters, None if chapter.full() else twin),
-    "The posterior of each parameter over its whole range. The prior, in grey, is flat.",
-    alt="Eight histograms of the calibrated parameters.",
-)
-left = remaining(alpine, parameters)
-position = pd.Series({p.name: np.median(p.to_unit(alpine[p.name])) for p in parameters})
-ends = {
-    p.name: max(
-        np.mean(p.to_unit(alpine[p.name]) < 0.1),
-        np.mean(p.to_unit(alpine[p.name]) > 0.9),
-    )
-    for p in parameters
-}
-piled = [name for name, share in ends.items() if share > 0.3]
-groups = {
-    "Piled up at a bound, with over 30 % of the draws in the last tenth of the range": [
-        f"`{n}` ({'upper' if position[n] > 0.5 else 'lower'})" for n in piled
-    ],
-    "Constrained inside their range, to under 60 % of the prior's width": [
-        f"`{n}`" for n in left.index[left < 0.6] if n not in piled
-    ],
-    "Hardly constrained": [f"`{n}`" for n in left.index[left >= 0.6] if n not in piled],
-}
-say(
-    "\n".join(
-        f"- **{title}:** {', '.join(found) or 'none'}."
-        for title, found in groups.items()
-    )
-)
-
-# %% [markdown]
-# A parameter that piles up at a bound has not been measured. The data would like it to go further than we believe it can, usually because it is standing in
-# for something that the model lacks. Its narrow posterior is a symptom, and should not be quoted as a result.
-#
-# ### Checking the best fit
-#
-# The search may have found a corner in which the surrogate is wrong. One run of the full solver settles that.
-
-# %%
-checked = run_once("alps_combined", **best)
-
-# %% tags=["hide-input"]
-before, after = (
-    misfits(reference.topography, reference.uplift),
-    misfits(checked.topography, checked.uplift),
-)
 chapter.table_of_rows(
     {
-        f"{name} ({unit})": {
-            "the data's own spread": data[i].std(),
-            "misfit, reference run": before[i].std(),
-            "misfit, best fit": after[i].std(),
-            "surrogate less solver, at the best fit": np.sqrt(
-                ((fitted[i] - checked[name]) ** 2).mean()
-            ),
+        f"`{p.name}`": {
+            "means": meanings[p.name],
+            "from": sci(p.low),
+            "to": sci(p.high),
+            "units": p.units,
         }
-        for i, (name, unit) in enumerate({"topography": "m", "uplift": "mm/yr"}.items())
+        for p in unknowns
     }
 )
-figure, (one, two) = plt.subplots(1, 2, figsize=(8, 2.7), sharey=True)
-unexplained = checked.topography.copy(data=after[0].values)
-figure.colorbar(
-    maps.draw(one, unexplained, **maps.centred(unexplained)), label="m", shrink=0.7
+say(
+    f"From {len(train.sample)} runs, the surrogates are off by {sci(height.validate(validation.topography).rmse)} m and "
+    f"{sci(uplift.validate(validation.uplift).rmse)} mm/yr."
 )
-style = maps.centred(after[1].clip(-2.5, 2.5))
-maps.draw(two, 0 * unexplained, **style)
-figure.colorbar(
-    two.scatter(
-        data[1].x,
-        data[1].y,
-        16,
-        after[1],
-        edgecolors="k",
-        linewidths=0.3,
-        zorder=3,
-        **style,
-    ),
-    label="mm/yr",
-    shrink=0.7,
+
+# %% [markdown]
+# ## Bayes' rule, by hand
+#
+# Before measuring, we believe the *prior* $p(\mu)$: here, that all values in a range are equally likely, or all their logarithms for a viscosity. Then we measure
+# a value $d$, with a normal error of standard deviation $\sigma$. If the parameters were $\mu$, the model would give $u(\mu)$, and the chance of our measurement would be
+# proportional to $\exp(-(d - u)^2 / 2\sigma^2)$. That is the *likelihood*. Bayes' rule says that we should now believe their product, the *posterior*:
+#
+# $$
+# p(\mu \mid d) \propto p(\mu)\, \exp\!\Big( -\frac{\big(d - u(\mu)\big)^2}{2 \sigma^2} \Big) .
+# $$ (bayes)
+#
+# With nine unknowns we cannot tabulate that: twenty values of each make 500 billion combinations. Instead we *sample* it, by the *Metropolis* algorithm. Stand
+# somewhere, and propose a small random step. If the posterior is higher there, go. If it is lower, go with a chance equal to the ratio of the two. Otherwise stay, and count
+# the old place again. In the long run, this walk spends its time in each region in proportion to the region's probability.
+#
+# Let us try it with two unknowns, and one made-up measurement: the middle of the Alps rises by 0.8 ± 0.08 mm/yr. The walk takes place in a unit square, whose sides are the two ranges.
+
+# %%
+reference = {p.name: alps.today.__kwdefaults__[p.name] for p in unknowns}
+viscosity, ice = unknowns[-2:]
+middle = nirb.fit(
+    train.uplift.sel(x=580, y=5160, method="nearest")
+)  # a surrogate of one number
+
+
+def posterior_at(position):
+    if not np.all((position > 0) & (position < 1)):
+        return 0.0  # the prior
+    values = reference | {
+        p.name: p.from_unit(u) for p, u in zip((viscosity, ice), position, strict=True)
+    }
+    predicted = middle.evaluate([list(values.values())]).item()
+    return np.exp(-((0.8 - predicted) ** 2) / (2 * 0.08**2))
+
+
+random = np.random.default_rng(0)
+walk = [np.array([0.1, 0.1])]
+here = posterior_at(walk[0])
+for _ in range(10_000):
+    proposal = walk[-1] + random.normal(0, 0.15, 2)
+    there = posterior_at(proposal)
+    if there > here * random.random():
+        walk.append(proposal)
+        here = there
+    else:
+        walk.append(walk[-1])
+walk = np.array(walk)
+
+# %% [markdown]
+# `nirb.calibrate` does the same with the package emcee. It sends out some dozens of walkers, which take their step sizes from each other. To hold a parameter fixed, we give it a range of one value.
+
+# %%
+fixed = [
+    replace(p, low=reference[p.name], high=reference[p.name]) for p in unknowns[:-2]
+]
+sampled = nirb.calibrate(middle, xr.DataArray(0.8), sigma=0.08, parameters=fixed)
+
+# %% tags=["hide-input"]
+figure, (left, right) = plt.subplots(1, 2, figsize=(8, 3.2))
+path = viscosity.from_unit(walk[:, 0]), ice.from_unit(walk[:, 1]) / 1e3
+left.plot(*path, ".", ms=1.5, alpha=0.25)
+left.plot(path[0][:40], path[1][:40], "o-", color="C1", ms=3, lw=1)
+left.set(
+    xscale="log",
+    xlabel="viscosity of the asthenosphere (Pa s)",
+    ylabel="ice (1,000 km³)",
 )
-one.set(title="topography", xlabel="easting (km)", ylabel="northing (km)")
-two.set(title="uplift", xlabel="easting (km)")
+edges = ice.from_unit(np.linspace(0, 1, 16)) / 1e3
+right.hist(path[1][100:], edges, density=True, alpha=0.6, label="by hand")
+right.hist(
+    sampled.ice_volume / 1e3,
+    edges,
+    density=True,
+    histtype="step",
+    color="k",
+    label="library",
+)
+right.set(xlabel="ice (1,000 km³)", ylabel="posterior density", yticks=[])
+right.legend()
 show(
     figure,
-    "What the best fit cannot explain: observed less modelled.",
-    alt="Maps of the remaining misfit in topography and at the stations.",
+    "Left: the walk's first forty steps, in orange, and all its later places. Right: what it says about the ice alone.",
+    alt="The walk finds a curved band, and wanders along it. Two histograms of the ice's volume agree.",
 )
-explained = [100 * (1 - (after[i].var() / data[i].var()).item()) for i in (0, 1)]
+
+# %% [markdown]
+# One number cannot fix two unknowns, and the posterior is a band. It is curved, because a weak mantle has finished its rebound and a stiff one is slow, so either needs more ice to
+# give the same uplift. A single best fit would have hidden all that.
+#
+# Neighbouring steps of a walk are alike, so 10,000 steps are worth far fewer independent draws. The number of steps after which a walk has forgotten where it was is its
+# *autocorrelation time*. `calibrate` goes on for fifty of those, and until all its walkers agree with each other. If that does not happen, you get an error and no samples.
+#
+# ## Many data, and a model that is wrong
+#
+# With many measurements, the misfits form a vector $r = d - u(\mu)$, and the likelihood becomes
+#
+# $$
+# \exp\!\big( -\tfrac12\, r^T C^{-1} r \big) \big/ \sqrt{\det C} .
+# $$ (likelihood)
+#
+# The *covariance matrix* $C$ says how large a misfit we are ready to excuse, and which misfits tend to go together. It is the sum of three parts:
+#
+# - **The measurements' noise**, $\sigma^2$ on the diagonal.
+# - **The surrogate's error.** `calibrate` adds that by itself, from the error bars.
+# - **The simulator's own error**, called the *discrepancy*. Our Alps miss the real ones by hundreds of metres, and by about the same in neighbouring cells. To treat each cell as
+#   independent evidence would count one mistake many times.
+#
+# We give the discrepancy a size $s$ and a length $\ell$, over which it changes:
+#
+# $$
+# C_{ij} = s^2 \exp\big( -\text{distance}_{ij} / \ell \big) .
+# $$ (discrepancy)
+#
+# Finally, the model knows no sea level, and GNSS heights refer to a frame of their own. So each set of data gets a free offset.
+#
+# ## Twins first
+#
+# In a *twin experiment*, the data come from a run whose parameters we know. We take a validation run, so the truth comes from the full solver and the surrogates have never seen it. We read
+# its topography about every 50 km and its uplift at 70 random places, and spoil both with an offset, noise and a discrepancy.
+
+# %%
+stride = round(50 / (train.x[1] - train.x[0]).item())
+thinned = {"x": slice(None, None, stride), "y": slice(None, None, stride)}
+noise = [30.0, 0.3]  # m and mm/yr
+assumed = [
+    (300.0, 100.0),
+    (0.3, 100.0),
+]  # the discrepancies' sizes, and their lengths in km
+
+
+def distances(data):
+    y, x = (coordinate.values.ravel() for coordinate in xr.broadcast(data.y, data.x))
+    return cdist(np.column_stack([x, y]), np.column_stack([x, y]))
+
+
+def made_up_data(run, seed, stations=70):
+    random = np.random.default_rng(seed)
+    places = {
+        c: ("station", random.uniform(run[c].min(), run[c].max(), stations))
+        for c in "xy"
+    }
+    exact, data = [run.topography.isel(thinned), run.uplift.interp(places)], []
+    for field, sigma, (size, length) in zip(exact, noise, assumed, strict=True):
+        covariance = size**2 * np.exp(-distances(field) / length) + sigma**2 * np.eye(
+            field.size
+        )
+        error = np.linalg.cholesky(covariance) @ random.normal(size=field.size)
+        data.append(field + size + error.reshape(field.shape))
+    return data
+
+
+def calibrated(data, sigma=noise, discrepancy=assumed):
+    return nirb.calibrate(
+        [height, uplift], data, sigma, offset=True, discrepancy=discrepancy
+    )
+
+
+truths = [validation.isel(sample=i) for i in range(12 if chapter.full() else 2)]
+twins, seconds = timed(
+    lambda: [calibrated(made_up_data(run, i)) for i, run in enumerate(truths)]
+)
+
+# %% tags=["hide-input"]
+show(
+    posteriors.marginals(twins[0], unknowns, truths[0]),
+    "The first twin's posterior, for each parameter over its whole range. The prior is grey, and the truth orange.",
+    alt="Nine histograms, some narrow and some nearly as wide as the prior, each with a line for the truth.",
+)
+bands = [posterior.quantile([0.025, 0.975]) for posterior in twins]
+held = np.array(
+    [
+        [band[p.name][0] < truth[p.name] < band[p.name][1] for p in unknowns]
+        for band, truth in zip(bands, truths, strict=True)
+    ]
+)
 say(
-    " ".join(
-        f"The best fit explains {share:.0f} % of the variance in {name}."
-        if share > 0.5
-        else f"In {name}, the best fit does no better than a constant."
-        for name, share in zip(("topography", "uplift"), explained, strict=True)
-    )
-    + (
-        " What is left is not the surrogate's fault, and no choice of these eight numbers removes it. Each unit has one density all over the map, the structure "
-        "is itself uncertain, and there is no ice, erosion or plate convergence to lift the range."
-        if chapter.full()
-        else " What is left is the error that we added."
-    )
+    f"A calibration took {duration(seconds / len(twins))}. The first one's walkers made {twins[0].steps:,} steps each, with an autocorrelation time of "
+    f"{twins[0].autocorrelation_time:.0f}. One twin can be lucky. If the method is right, the central 95 % of a posterior holds the truth in 95 % of all cases. In our "
+    f"{len(twins)} twins it does so {held.sum()} times out of {held.size}, which is **{100 * held.mean():.0f} %**."
 )
+
+# %% [markdown]
+# A histogram that is as flat as its prior is no failure. It says, correctly, that these data know nothing about that parameter. And the twins test only the method: their discrepancy
+# is of exactly the kind that we assumed, which nature's will not be.
+#
+# ## The real Alps
+#
+# We fit the topography, and the uplift at every second GNSS station in the order of the published table. The other stations are *held out*. They take no part in anything until the fit is
+# final, and then they test it.
+
+# %%
+start = run_once("alps_today")  # the reference model
+if chapter.full():
+    ground = observed_topography(start, dry=True).isel(thinned)
+    stations = gnss_stations(start)
+    rates, errors = stations.uplift, stations.error.clip(min=noise[1])
+else:
+    ground, rates = made_up_data(validation.isel(sample=-1), seed=99, stations=140)
+    errors = xr.full_like(rates, noise[1])
+
+used, held_out = slice(0, None, 2), slice(1, None, 2)
+data, sigma = [ground, rates[used]], [noise[0], errors[used]]
+
+# %% tags=["hide-input"]
+say(
+    f"The data are {ground.size} cells of ETOPO5 and {data[1].size} stations. We allow 30 m of noise in the first, and in the second each station's stated error, "
+    "but at least 0.3 mm/yr. Both are our choice."
+    if chapter.full()
+    else "**This profile has no outside data, so what follows is one more twin.** The full profile uses the observed topography and GNSS."
+)
+
+# %% [markdown]
+# We do not know the discrepancy's size and length, so we read them from the misfit. Its size is the misfit's standard deviation, less the noise. For the length we take all pairs of places at
+# a similar distance, and see how well their misfits correlate. By {eq}`discrepancy`, that correlation falls to $1/e$ at the distance $\ell$. We begin with the reference model's misfit,
+# calibrate, and repeat once with the new misfit.
+
+# %%
+apart = np.arange(0, 400, 50)  # km
+
+
+def misfits(topography, rate):
+    """Observed less modelled, with the offsets taken out."""
+    modelled = [topography.isel(thinned), rate.interp(x=data[1].x, y=data[1].y)]
+    return [
+        (d - m.values) - (d - m.values).mean()
+        for d, m in zip(data, modelled, strict=True)
+    ]
+
+
+def correlogram(misfit, sigma):
+    """The variance that is not noise, and its correlation at the distances `apart`."""
+    products = np.outer(misfit, misfit) - np.diag(
+        np.broadcast_to(sigma, misfit.size) ** 2
+    )
+    rings = np.ceil(distances(misfit) / apart[1] - 0.5).clip(min=1) - np.eye(
+        misfit.size
+    )
+    covariance = np.array(
+        [products[rings == ring].mean() for ring in range(len(apart))]
+    )
+    return covariance[0], covariance / covariance[0]
+
+
+def size_and_length(misfit, sigma):
+    variance, correlation = correlogram(misfit, sigma)
+    falling = np.minimum.accumulate(correlation)
+    return np.sqrt(variance), np.interp(-1 / np.e, -falling, apart)
+
+
+residuals = misfits(start.topography, start.uplift)
+for _ in range(2):
+    discrepancy = [size_and_length(r, s) for r, s in zip(residuals, sigma, strict=True)]
+    posterior = calibrated(data, sigma, discrepancy)
+    best = {
+        p.name: p.from_unit(p.to_unit(posterior[p.name]).mean()).item()
+        for p in unknowns
+    }
+    residuals = misfits(height.predict(best), uplift.predict(best))
+
+# %% tags=["hide-input"]
+say(
+    f"The discrepancy comes out as {sci(discrepancy[0][0])} m over {sci(discrepancy[0][1])} km in topography, and "
+    f"{sci(discrepancy[1][0])} mm/yr over {sci(discrepancy[1][1])} km in uplift."
+)
+show(
+    posteriors.marginals(
+        posterior, unknowns, None if chapter.full() else validation.isel(sample=-1)
+    ),
+    "The posterior of each parameter over its whole range. The prior is grey.",
+    alt="Nine histograms of the calibrated parameters.",
+)
+
+
+def reading(posterior, p):
+    """What the data have to say about one parameter."""
+    positions = p.to_unit(posterior[p.name])
+    for bound, last_tenth in (("lower", positions < 0.1), ("upper", positions > 0.9)):
+        if last_tenth.mean() > 0.25:
+            return f"leans on its {bound} bound"
+    if positions.std() > 0.7 / np.sqrt(12):  # The prior's is 1 / sqrt(12).
+        return "hardly constrained"
+    return "from {} to {} {}".format(
+        *map(sci, posterior[p.name].quantile([0.05, 0.95])), p.units
+    )
+
+
+readings = {p.name: reading(posterior, p) for p in unknowns}
+chapter.table_of_rows(
+    {
+        f"`{name}`": {"means": meanings[name], "the data say (90 %)": found}
+        for name, found in readings.items()
+    }
+)
+
+# %% [markdown]
+# A parameter *leans on a bound* if over a quarter of its draws lie in the last tenth of its range. Such a parameter has not been measured. The data would like it to go further than we believe it
+# can, usually because it is standing in for something that the model lacks. Its narrow posterior is a symptom, and must not be quoted as a result. The causes that we name here are our reading, and we have not tested them.
+
+# %% tags=["hide-input"]
+stand_ins = {
+    (
+        "sediment_deficit",
+        "lower",
+    ): "Light sediments would lift the basins, and the real basins lie low. They are where the plates bend down "
+    "under the mountains, which our model does too little of.",
+    (
+        "lower_crust_excess",
+        "lower",
+    ): "Our lower crust is thickest under the Alps, where its weight would cancel the root's lift. "
+    "The topography shows no trace of that boundary, whose depth is far less certain than the Moho's.",
+    (
+        "slab_excess",
+        "lower",
+    ): "We drew the slabs by eye. A load that is in slightly the wrong place fits best when it is switched off, "
+    "so this does not show that the real slabs weigh nothing.",
+    (
+        "eta_lithosphere",
+        "lower",
+    ): "A weak plate lets narrow relief rise within our 270,000 years, and keeps the rebound narrow. "
+    "The real range has had millions of years, and has faults.",
+}
+if chapter.full():
+    say(
+        "\n".join(
+            f"- **`{name}`** {found}. {stand_ins.get((name, found.split()[-2]), 'Look at its map of indices in the previous chapter for the cause.')}"
+            for name, found in readings.items()
+            if found.startswith("leans")
+        )
+    )
+
+# %% [markdown]
+# ### How good is the calibrated model?
+#
+# We take the posterior's mean as the calibrated model, and run the full solver there once. The walk might have found a corner in which the surrogates are wrong, and this settles that.
+
+# %%
+checked = run_once("alps_today", **best)
+
+# %% tags=["hide-input"]
+fine = observed_topography(start, dry=True) if chapter.full() else ground
+
+
+def at_stations(field, rows=slice(None)):
+    return field.interp(x=rates.x[rows], y=rates.y[rows])
+
+
+def skills(run):
+    return {
+        "topography (m)": skill(run.topography.sel(x=fine.x, y=fine.y), fine),
+        "uplift, fitted stations (mm/yr)": skill(
+            at_stations(run.uplift, used), rates[used]
+        ),
+        "uplift, held-out stations (mm/yr)": skill(
+            at_stations(run.uplift, held_out), rates[held_out]
+        ),
+    }
+
+
+before, after = skills(start), skills(checked)
+say("Each cell has the reference model first, and then the calibrated one.")
+chapter.table_of_rows(
+    {
+        name: {
+            key: f"{sci(value)}; **{sci(after[name][key])}**"
+            for key, value in found.items()
+        }
+        for name, found in before.items()
+    }
+)
+say(
+    f"There the surrogates differ from the solver by {sci((height.predict(best) - checked.topography).std())} m and "
+    f"{sci((uplift.predict(best) - checked.uplift).std())} mm/yr. So the misfit that remains is the model's, and not theirs."
+)
+level = (fine - checked.topography).mean()
+show(
+    maps.separate(
+        [
+            Row({"observed": fine}, "height (m)", pictures.HEIGHTS),
+            Row(
+                {"calibrated": checked.topography + level},
+                "height (m)",
+                pictures.HEIGHTS,
+            ),
+            Row({"observed less calibrated": fine - checked.topography - level}, "m"),
+        ],
+        3,
+    ),
+    "The topography, and what the calibrated model leaves of it.",
+    alt="Two similar maps of the Alpine arc, and a patchy map of their difference.",
+)
+frame = (rates[used] - at_stations(checked.uplift, used)).mean()
+scale = {"cmap": "cmc.vik", "vmin": -2.5, "vmax": 2.5}
+figure, axes = pictures.large_map(checked.uplift + frame, "uplift (mm/yr)", **scale)
+pictures.add_stations(axes, rates[used], marker="s", **scale)
+pictures.add_stations(axes, rates[held_out], size=28, **scale)
+show(
+    figure,
+    "The calibrated uplift, and the measured one at the fitted stations (squares) and the held-out ones (circles).",
+    alt="A dome of uplift over the Alps. Stations in the mountains rise, and many in the plains sink.",
+)
+
+# %% [markdown]
+# Held-out stations are a fair test of the pattern, but not a wholly independent one: each has fitted neighbours, with much the same discrepancy.
+#
+# ### How much does the ice explain?
+#
+# The offset is free, so we ask about a difference: how much faster do the stations in the mountains rise than those in the lowlands? Each draw of the posterior gives its own answer for the ice.
+
+# %%
+altitude = at_stations(observed_topography(start))
+high, low = altitude > 1000, altitude < 500
+
+
+def lead(rate):
+    """The mean uplift of the mountains' stations, less that of the lowlands'."""
+    return rate.where(high).mean("station") - rate.where(low).mean("station")
+
+
+draws = posterior.isel(sample=slice(None, None, len(posterior.sample) // 400))
+rebound = nirb.fit(train.rebound).predict(
+    {p.name: draws[p.name].values for p in unknowns}
+)
+share = lead(at_stations(rebound)) / lead(rates)
+
+# %% tags=["hide-input"]
+left_over = (rates - at_stations(checked.uplift))[held_out].var() / rates[
+    held_out
+].var()
+say(
+    f"The {high.sum().item()} stations where the ground averages over 1,000 m rise {sci(lead(rates))} mm/yr faster than the {low.sum().item()} below 500 m. "
+    "The ice accounts for **{1:.0f} %** of that, with a 90 % interval of {0:.0f} to {2:.0f} %. ".format(
+        *100 * share.quantile([0.05, 0.5, 0.95]).values
+    )
+    + f"The slabs account for {sci(100 * lead(at_stations(checked.slab_uplift)) / lead(rates), 1)} %. "
+    f"Of the variance between held-out stations, {100 * left_over:.0f} % remains unexplained."
+)
+if chapter.full():
+    moving = {"measured": stations, "modelled": at_stations(checked[["east", "north"]])}
+    moving = {name: (v.east + 1j * v.north).values for name, v in moving.items()}
+    moving = {name: velocity - velocity.mean() for name, velocity in moving.items()}
+    figure, axes = pictures.large_map(
+        observed_topography(start), "height (m)", cmap="Greys", vmin=0, vmax=9000
+    )
+    figure.axes[1].remove()
+    for (name, velocity), colour in zip(moving.items(), ("C0", "C3"), strict=True):
+        arrows = axes.quiver(
+            stations.x,
+            stations.y,
+            velocity.real,
+            velocity.imag,
+            color=colour,
+            scale=28,
+            width=0.003,
+            label=name,
+        )
+    axes.quiverkey(arrows, 0.52, 0.95, 2, "2 mm/yr", labelpos="W", color="k")
+    axes.legend(loc="lower right", frameon=True)
+    show(
+        figure,
+        "Horizontal motion, which took no part in the fit. Each set of arrows has had its mean removed.",
+        alt="Measured arrows point north in Italy and the eastern Alps. The model's point elsewhere.",
+    )
+    speed = {name: np.std(velocity) for name, velocity in moving.items()}
+    unexplained = (
+        np.var(moving["measured"] - moving["modelled"]) / speed["measured"] ** 2
+    )
+    say(
+        f"The stations move relative to each other by {sci(speed['measured'])} mm/yr rms, and in the model by {sci(speed['modelled'])}. "
+        f"Taking the model away leaves **{100 * unexplained:.0f} %** of the horizontal variance"
+        + (", so it explains none of that motion." if unexplained >= 1 else ".")
+    )
+
+# %% [markdown]
+# That interval holds only inside our model. The ice is its one strong cause of uplift, so the calibration gives the ice whatever it can. {cite:t}`mey2016`, whose abstract we read, attribute about 90 % of
+# the uplift to the melting of the ice. Erosion, which also unloads the mountains, and the shrinking of today's glaciers would make a similar dome, and our model has neither. Nor does Adria push on Europe in
+# our closed box, so there is nothing in it to explain horizontal motion between the plates.
+#
+# Here is the calibrated topography to play with. The sliders start at the posterior's mean.
+
+# %% tags=["hide-input"]
+plain = {
+    name: words[0].upper() + words[1:]
+    for name, words in meanings.items()
+    if name != "ice_volume"
+}
+smooth = {c: np.arange(train[c].min(), train[c].max(), 8.0) for c in "xy"}
+
+
+def for_display(runs):
+    heights = (runs.topography + level.item()).assign_attrs(units="m")
+    heights = heights.drop_vars(["ice_volume", "longitude", "latitude"]).rename(plain)
+    return heights.interp(smooth, method="cubic").rename(x="easting", y="northing")
+
+
+chapter.explorer(
+    nirb.fit(for_display(train), tolerance=3e-3),
+    "alps_topography",
+    title="The height of the Alps",
+    start={plain[name]: best[name] for name in plain},
+    axes=("easting", "northing"),
+    outlines=geography.outlines().values(),
+    cmap="cmc.oleron",
+    limits=(-2800, 2800),
+)
+
+# %% tags=["remove-input"]
+_, prediction = timed(lambda: height.evaluate([list(best.values())]), repeats=1000)
+pair = {
+    f"simulator: {duration(checked.run_seconds)}": checked.topography + level,
+    f"surrogate: {duration(prediction)}": height.predict(best) + level,
+}
+figure = maps.rows(Row(pair, "height (m)", pictures.ATLAS), overlay=geography.add_names)
+_ = chapter.asset("front.png").write_bytes(chapter.png(figure))
 
 # %% [markdown]
 # ## Summary
 #
-# - A surrogate makes a full posterior affordable, provided that its own error is in the likelihood.
-# - Test a calibration on twins before you trust it on data.
+# - A surrogate makes a whole posterior affordable, provided that its own error is in the likelihood.
+# - Test the method on twins, and the result on data that took no part in the fit. Check it with the real solver.
 # - With real data, the simulator's error rules. Model it, or the posterior is narrow and wrong.
-# - Check the best fit with the real solver.
+# - A parameter that leans on a bound tells you what the model lacks, and not what the Earth is like.
 
 # %% [markdown]
 # ## Exercises
 #
-# ```{exercise} Fewer sensors · 10 minutes
-# :label: calibration-fewer
+# ```{exercise} How many data are they worth? · pencil and paper, 15 minutes
+# :label: calibration-worth
 #
-# Calibrate the first twin from only the sensor in the lens, and then from only the deepest one under the inflow. Which parameters does each of them constrain?
+# You estimate a constant from $n$ measurements. Each has an error of its own, with the standard deviation $\sigma$, and all share one more error, with the standard deviation $s$.
+# What is the variance of their mean? With $\sigma$ = 30 m and $s$ = 300 m, what do you gain by going from 10 to 1,000 measurements? What would you believe if you overlooked $s$?
 # ```
 
 # %% [markdown] tags=["solution"]
-# ```{solution-start} calibration-fewer
+# ```{solution-start} calibration-worth
 # :class: dropdown
 # ```
-
-# %% tags=["solution"]
-choices = {"all five": slice(None), "in the lens": [2], "deep": [3]}
-widths = {
-    name: 100
-    * remaining(nirb.calibrate(model, observed.isel(sensor=rows), 1.0), model.inputs)
-    for name, rows in choices.items()
-}
-table(
-    pd.DataFrame(widths).round().astype(int).rename_axis("width over the prior's (%)")
-)
-
-# %% [markdown] tags=["solution"]
+#
+# The shared error does not average out, so the variance is $s^2 + \sigma^2/n$. The error falls from 300.15 m to 300.00 m. Overlooking $s$, you would believe in an error of $30/\sqrt{1000}$ = 0.9 m.
+# A map whose discrepancy has the length $\ell$ is likewise worth about one measurement for each patch of that size, however fine its cells are.
+#
 # ```{solution-end}
 # ```
 
@@ -403,8 +626,7 @@ table(
 # ```{exercise} Leave the discrepancy out · 15 minutes
 # :label: calibration-naive
 #
-# Calibrate against the topography alone, with no discrepancy, as if its cells were independent and good to 30 m. Compare the posterior's widths and medians with
-# those above.
+# Calibrate the first twin again with no discrepancy, as if its data had only their noise. Compare the posterior's widths, and count the intervals that hold the truth.
 # ```
 
 # %% [markdown] tags=["solution"]
@@ -412,20 +634,30 @@ table(
 # :class: dropdown
 # ```
 
+
 # %% tags=["solution"]
-naive = nirb.calibrate(models[0], data[0], 30.0, offset=True)
-columns = {}
-for name, found in {"with discrepancy": alpine, "without": naive}.items():
-    columns[f"median, {name}"] = [
-        sci(found[p.name].median(), 4 if p.scale == "linear" else 2) for p in parameters
-    ]
-    columns[f"width (%), {name}"] = [
-        sci(100 * share) for share in remaining(found, parameters)
-    ]
-table(pd.DataFrame(columns, [f"`{p.name}`" for p in parameters]))
+def widths(posterior):
+    """The posterior's standard deviations, in per cent of the prior's."""
+    return {
+        f"`{p.name}`": sci(
+            100 * np.sqrt(12) * float(p.to_unit(posterior[p.name]).std())
+        )
+        for p in unknowns
+    }
+
+
+naive = calibrated(made_up_data(truths[0], seed=0), discrepancy=None)
+table(pd.DataFrame({"width (%), with": widths(twins[0]), "without": widths(naive)}))
+band = naive.quantile([0.025, 0.975])
+hits = sum(
+    bool(band[p.name][0] < truths[0][p.name] < band[p.name][1]) for p in unknowns
+)
+say(
+    f"With the discrepancy, {held[0].sum()} of the 9 intervals hold the truth. Without it, {hits} do."
+)
 
 # %% [markdown] tags=["solution"]
-# The naive posterior is far narrower, and is pressed into a corner of the ranges. It claims to know deep densities to a few kg/m³ or better, from a model that misses the topography by hundreds of metres.
+# The naive posterior is narrower because it bends the parameters to fit the discrepancy, and takes that for knowledge.
 #
 # ```{solution-end}
 # ```
@@ -434,8 +666,8 @@ table(pd.DataFrame(columns, [f"`{p.name}`" for p in parameters]))
 # ```{exercise} Forecast from the first days · a small project
 # :label: calibration-forecast
 #
-# Calibrate on the readings up to day 9 only, and forecast the head at x = 400 cm, z = 150 cm on day 30, where there is no sensor. Compare the 90 % interval with the
-# prior's, and with the truth.
+# Make a twin of [the infiltration study](02_infiltration.ipynb), with five sensors that are read on days 3, 6 and 9 with a noise of 1 cm. Calibrate, and forecast the head on day 30 at x = 400 cm,
+# z = 150 cm, where there is no sensor. `nirb.propagate` takes a posterior in place of the prior. Compare the two 90 % intervals with the truth.
 # ```
 
 # %% [markdown] tags=["solution"]
@@ -444,10 +676,17 @@ table(pd.DataFrame(columns, [f"`{p.name}`" for p in parameters]))
 # ```
 
 # %% tags=["solution"]
-early = nirb.calibrate(model, observed.sel(time=slice(9)), 1.0)
-point = {"x": 400, "z": 150}
-target = nirb.fit(train.isel(time=-1, drop=True).interp(point))
+runs, unseen = (found.pressure_head for found in simulate("infiltration"))
+sensors = {
+    "x": ("sensor", [60, 60, 200, 200, 450]),
+    "z": ("sensor", [585, 300, 450, 100, 60]),
+}
+readings = unseen[0].sel(time=[3, 6, 9]).interp(sensors)
+readings = readings + np.random.default_rng(0).normal(0, 1, readings.shape)
+early = nirb.calibrate(nirb.fit(runs.sel(time=slice(9))), readings, sigma=1.0)
 
+point = {"x": 400, "z": 150}
+target = nirb.fit(runs.isel(time=-1, drop=True).interp(point))
 forecasts = {
     "prior": nirb.propagate(target),
     "after nine days": nirb.propagate(target, early),
@@ -458,8 +697,9 @@ chapter.table_of_rows(
         for name, f in forecasts.items()
     }
 )
+truth = unseen[0].isel(time=-1, drop=True)
 say(
-    f"The truth is {sci(truth[-1].interp(point), 3)} cm. The surrogate's own deviation there is {sci(target.uncertainty(truth.isel(time=-1, drop=True)))} cm, which comes on top."
+    f"The truth is {sci(truth.interp(point), 3)} cm. The surrogate's own deviation there is {sci(target.uncertainty(truth))} cm, which comes on top."
 )
 
 # %% [markdown] tags=["solution"]

@@ -4,48 +4,36 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache
-from importlib import resources
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.collections import QuadMesh
+from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from pyproj import Transformer
 
 import nirb_core as nirb
 
 from . import WIDTH
+from .geography import draw_map
 
 Overlay = Callable[[Axes], Any] | None
 
 
-@cache
-def outlines() -> dict[str, np.ndarray]:
-    """Natural Earth's Alpine coasts and borders, as [point, easting or northing] in km."""
-    to_utm = Transformer.from_crs("EPSG:4326", "EPSG:32632", always_xy=True)
-    with (resources.files("nirb_data") / "alps" / "outlines.npz").open("rb") as file:
-        lines = dict(np.load(file))
-    return {name: np.transpose(to_utm.transform(*points.T)) / 1e3 for name, points in lines.items()}
-
-
-def draw(axes: Axes, field: xr.DataArray, **style: Any) -> QuadMesh:
-    """Draw a field whose first dimension is the vertical one. A map of the Alps gets its coasts."""
+def draw(axes: Axes, field: xr.DataArray, **style: Any) -> ScalarMappable:
+    """Draw a field whose first dimension is the vertical one, or a map of the Alps."""
+    axes.tick_params(labelsize=8)
+    axes.spines[:].set_visible(True)
+    if _is_map(field):
+        return draw_map(axes, field, **style)
     up, across = field.dims
     mesh = axes.pcolormesh(field[across], field[up], field, **style)
     low, high = sorted(axes.get_ylim())
     axes.set(xlim=axes.get_xlim(), ylim=(high, low) if up == "depth" else (low, high), aspect=1)
-    if _is_map(field):
-        axes.plot(*outlines()["coasts"].T, color="0.1", linewidth=0.6)
-        axes.plot(*outlines()["borders"].T, color="0.1", linewidth=0.3, alpha=0.6)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(3, steps=[1, 2, 3, 4, 5, 10]))
-    axes.tick_params(labelsize=8)
-    axes.spines[:].set_visible(True)
     return mesh
 
 
@@ -128,7 +116,7 @@ def _is_map(field: xr.DataArray) -> bool:
     return "longitude" in field.coords and field.dims == ("y", "x")
 
 
-def _fill(line: Any, row: Row, overlay: Overlay) -> QuadMesh:
+def _fill(line: Any, row: Row, overlay: Overlay) -> ScalarMappable:
     for axes, (title, field) in zip(line, row.fields.items(), strict=False):
         mesh = draw(axes, field, **row.style)
         axes.set_title(title, fontsize=9)
@@ -144,18 +132,18 @@ def _layout(rows: int, columns: int, row: Row, bars: int) -> tuple[Figure, np.nd
     up, across = (like[dim] for dim in like.dims)
     width = (WIDTH - 0.7 - 0.75 * bars - 0.1 * columns) / columns
     height = width * float(np.ptp(up.values) / np.ptp(across.values))
-    size = (WIDTH, rows * (height + 0.33) + 0.5)
+    size = (WIDTH, rows * (height + 0.33) + (0.3 if _is_map(like) else 0.5))
     figure, grid = plt.subplots(
         rows, columns, figsize=size, sharex=True, sharey=True, squeeze=False
     )
-    names = {"x": "easting", "y": "northing"} if "longitude" in like.coords else {}
-    for axis, put in ((across, figure.supxlabel), (up, figure.supylabel)):
-        units = axis.attrs.get("units", "1")
-        put(f"{names.get(str(axis.name), axis.name)}" + f" ({units})" * (units != "1"), fontsize=9)
+    if not _is_map(like):  # A map's ticks are degrees, and speak for themselves.
+        for axis, put in ((across, figure.supxlabel), (up, figure.supylabel)):
+            units = axis.attrs.get("units", "1")
+            put(f"{axis.name}" if units == "1" else f"{axis.name} ({units})", fontsize=9)
     return figure, grid
 
 
-def _colour_bar(axes: Axes, mesh: QuadMesh, label: str) -> None:
+def _colour_bar(axes: Axes, mesh: ScalarMappable, label: str) -> None:
     bar = axes.figure.colorbar(mesh, cax=axes.inset_axes((1.04, 0, 0.05, 1)))
     bar.set_label(label, fontsize=8)
     bar.ax.tick_params(labelsize=8)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import product
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -11,7 +10,6 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from nirb_core import Parameter
 
@@ -23,34 +21,11 @@ BINS = 40
 
 def marginals(posterior: xr.Dataset, parameters: Sequence[Parameter], truth: Any = None) -> Figure:
     """A histogram for each parameter over its whole range, in front of its prior."""
-    lines = -(-len(parameters) // 4)
-    figure, panels = plt.subplots(lines, 4, figsize=(WIDTH, 1.9 * lines))
+    lines = -(-len(parameters) // 3)
+    figure, panels = plt.subplots(lines, 3, figsize=(WIDTH, 1.5 * lines))
     for axes, p in zip(panels.flat, parameters, strict=False):
         _histogram(axes, posterior, p, truth)
         axes.set_xlabel(label(p.name, p.units), fontsize=8)
-    return figure
-
-
-def corner(posterior: xr.Dataset, parameters: Sequence[Parameter], truth: Any) -> Figure:
-    """Histograms on the diagonal, and each pair of parameters below it."""
-    count = len(parameters)
-    figure, grid = plt.subplots(count, count, figsize=(WIDTH, 0.85 * WIDTH), sharex="col")
-    for (i, up), (j, across) in product(enumerate(parameters), repeat=2):
-        axes = grid[i, j]
-        axes.set_visible(j <= i)
-        if i == j:
-            axes.hist(posterior[up.name], 30)
-            axes.axvline(float(truth[up.name]), color="C1")
-            axes.set_yticks([])
-        elif j < i:
-            axes.plot(posterior[across.name], posterior[up.name], ".", ms=1.5, alpha=0.2)
-            axes.plot(truth[across.name], truth[up.name], "+", color="C1", ms=9, mew=1.5)
-        axes.tick_params(labelleft=j == 0, labelsize=8)
-        axes.xaxis.set_major_locator(MaxNLocator(3))
-        if j == 0 < i:
-            axes.set_ylabel(label(up.name, up.units), fontsize=9)
-        if i == count - 1:
-            axes.set_xlabel(label(across.name, across.units), fontsize=9)
     return figure
 
 
