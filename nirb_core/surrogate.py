@@ -20,6 +20,7 @@ from .reduced_model import ReducedModel
 from .uncertainty.coverage import measure_coverage
 from .uncertainty.cross_validation import CrossValidation
 from .uncertainty.error_bars import ErrorBars
+from .uncertainty.report import cross_validation_report
 from .validation import validate
 
 
@@ -71,11 +72,30 @@ class Surrogate:
         deviation = partial(self.error_bars.standard_deviation, self.reduced)
         return answer(query, deviation, self.training.box, self.grid, extrapolate)
 
-    def validate(self, field: xr.DataArray) -> xr.Dataset:
+    @property
+    def cross_validation(self) -> xr.Dataset:
+        """The error to expect on new runs, from the training runs alone.
+
+        Each tenth of them is left out in turn, and predicted by modes and a regressor that are
+        fitted without it. That is done once, on first use, and serves the error bars too.
+
+        Returns
+        -------
+        xarray.Dataset
+            - ``run_rmse``: each training run's error when it was left out. Of very many runs only
+              about 400 are, and the rest have NaN.
+            - ``rmse``: those errors, carried over to new runs from the parameters' distributions,
+              which lie nearer to the training runs than left-out ones do, or further from them.
+            - ``baseline_rmse``: the error of answering with the mean of the other runs.
+        """
+        return cross_validation_report(self.error_bars, self.training)
+
+    def validate(self, field: xr.DataArray, allow_training: bool = False) -> xr.Dataset:
         """Compare with simulated runs that took no part in the fit.
 
         Errors are prediction less simulation, in the field's units, with every cell counting the
-        same. The runs may have other times than the stored ones.
+        same. The runs may have other times than the stored ones. Training runs are refused unless
+        ``allow_training`` is true: their error shows how closely the model fits, and no more.
 
         Returns
         -------
@@ -94,7 +114,8 @@ class Surrogate:
               or more stored times, the error of a spline that leaves one of them out. That doubles
               the gap, so it is a cautious estimate of the error between stored times.
         """
-        return validate(self.reduced, self.training, ValidationRuns.read(field, self.training))
+        runs = ValidationRuns.read(field, self.training, allow_training)
+        return validate(self.reduced, self.training, runs)
 
     def coverage(self, field: xr.DataArray) -> xr.Dataset:
         """Test the error bars on simulated runs that took no part in the fit.

@@ -10,8 +10,9 @@ from scipy.special import expit, log_expit, softmax
 from ..labels.parameters import SIGMAS, Parameter
 from ..surrogate import Surrogate
 from .likelihood import Likelihood
+from .misfit import check_near, misfit_report
 from .observations import Observations
-from .sampling import distributions
+from .sampling import distributions, draw
 
 #: A chain has converged when it is this many autocorrelation times long...
 LENGTH = 50
@@ -64,11 +65,18 @@ def calibrate(
     Returns
     -------
     xarray.Dataset
-        Each parameter and ``log_posterior`` along ``sample``, thinned to be nearly independent.
-        The attributes give ``steps``, ``autocorrelation_time``, ``r_hat`` and ``acceptance``.
+        - Each parameter and ``log_posterior`` along ``sample``, thinned to be nearly independent.
+        - ``residual`` along ``observation``: observed less predicted, for the most probable sample
+          and without any offset. They come in the order given, gaps left out, and ``model_index``
+          says to which model each belongs.
+        - The attribute ``misfit``: their root mean square in standard deviations, with all the
+          stated errors counted. Well above 1, some error is missing and the posterior too narrow.
+        - The attributes ``steps``, ``autocorrelation_time``, ``r_hat`` and ``acceptance``.
 
     Raises
     ------
+    ValueError
+        If no parameters come near the observations, as when those are in other units.
     NotConverged
         If ``max_steps`` were not enough. No samples are returned then.
     """
@@ -82,7 +90,7 @@ def calibrate(
         Likelihood.of(m, Observations.read(values, s, m.grid), shift, wrong)
         for m, values, s, shift, wrong in zip(*lists, strict=True)
     ]
-    priors = distributions(models[0], parameters)
+    priors = distributions(models[0], models[0].inputs, parameters)
     free = np.flatnonzero([p.low < p.high for p in priors])
     normal = np.array([p.distribution == "normal" for p in priors])[free]
 
@@ -96,14 +104,21 @@ def calibrate(
         values = values_at(positions)
         return prior + sum(term(values) for term in terms)
 
+    def of_logits(logits: np.ndarray) -> np.ndarray:
+        return log_posterior(expit(logits))
+
     # The chain walks in the logits of the positions. They have no bounds at which it could stall.
     candidates = np.random.default_rng(seed).logistic(size=(PARTICLES, len(free)))
-    logits, height, report = _sample(lambda z: log_posterior(expit(z)), candidates, max_steps, seed)
-    samples = {
-        p.name: ("sample", column, p.attrs)
-        for p, column in zip(priors, values_at(expit(logits)).T, strict=True)
-    }
-    return xr.Dataset({**samples, "log_posterior": ("sample", height)}, attrs=report)
+    candidates = _anneal(of_logits, candidates, np.random.default_rng(seed + 1))
+    best = values_at(expit(candidates))[np.argmax(of_logits(candidates))]
+    for term in terms:
+        check_near(term, best, draw(priors, 64, seed)[0])
+    logits, height, report = _sample(of_logits, candidates, max_steps, seed)
+    values = values_at(expit(logits))
+    samples = {p.name: ("sample", v, p.attrs) for p, v in zip(priors, values.T, strict=True)}
+    posterior = xr.Dataset({**samples, "log_posterior": ("sample", height)})
+    left_over = misfit_report(terms, values[np.argmax(height)])
+    return posterior.merge(left_over).assign_attrs(report | left_over.attrs)
 
 
 def _uniform(logits: np.ndarray) -> np.ndarray:
@@ -156,7 +171,7 @@ def _sample(
         walkers, dimensions, lambda z: log_posterior(z) + _uniform(z), moves=moves, vectorize=True
     )
     sampler.random_state = np.random.RandomState(seed).get_state()
-    start = _anneal(log_posterior, candidates, np.random.default_rng(seed + 1))[:walkers]
+    start = candidates[:walkers]
     for _ in range(2):  # Burn in. Walkers that are stuck far below the rest start again among them.
         state = sampler.run_mcmc(start, 150, skip_initial_state_check=True)
         stuck = state.log_prob < state.log_prob.max() - 12 - dimensions

@@ -27,12 +27,19 @@ MAX_CORRELATED = 5000
 
 @dataclass(frozen=True, eq=False)
 class Likelihood:
-    """The misfit is ``alpha @ design - target``, with variances ``1 + growth² * variances``."""
+    """The misfit is ``alpha @ design - target``, with variances ``1 + growth² * variances``.
+
+    ``unreachable`` is the whitened sum of squares outside the modes' span, which no parameters can
+    change. Where there is an offset, ``offset_shares[point]`` give its best value from residuals.
+    """
 
     model: Surrogate
+    data: Observations
     design: np.ndarray
     target: np.ndarray
     variances: np.ndarray
+    unreachable: float
+    offset_shares: np.ndarray
 
     @classmethod
     def of(
@@ -52,25 +59,49 @@ class Likelihood:
         columns = np.vstack([np.ones_like(static), data.values - static, design]).T
         if discrepancy is None:
             columns /= np.sqrt(variance)[:, None]
+            precision = 1 / variance
         else:
             covariance = np.diag(variance) + _correlated(data, discrepancy)
-            columns = solve_triangular(np.linalg.cholesky(covariance), columns, lower=True)
+            lower = np.linalg.cholesky(covariance)
+            columns = solve_triangular(lower, columns, lower=True)
+            precision = solve_triangular(lower.T, columns[:, 0])  # The sums of the inverse's rows.
         level, columns = columns[:, 0], columns[:, 1:]
+        shares = np.zeros(len(level))
         if offset:  # A flat prior on it: whatever a constant explains says nothing.
+            shares = precision / precision.sum()
             columns = columns - np.outer(level, level @ columns) / (level @ level)
         span = orth(columns[:, 1:], rcond=1e-13)
+        unreachable = float(np.sum((columns[:, 0] - span @ (span.T @ columns[:, 0])) ** 2))
         columns = span.T @ columns
         seen = errors @ columns[:, 1:].T
         variances, axes = np.linalg.eigh(seen.T @ seen / len(seen))
-        return cls(model, columns[:, 1:].T @ axes, columns[:, 0] @ axes, variances.clip(min=0))
+        design, target = columns[:, 1:].T @ axes, columns[:, 0] @ axes
+        return cls(model, data, design, target, variances.clip(min=0), unreachable, shares)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """The log likelihood of each ``[run, parameter]``, up to a constant."""
+        misfit, variance = self._within_modes(values)
+        return -0.5 * np.sum(misfit**2 / variance + np.log(variance), axis=1)
+
+    def misfit(self, values: np.ndarray) -> float:
+        """For one run's parameters, the residuals' root mean square in standard deviations."""
+        misfit, variance = self._within_modes(values[None])
+        squares = np.sum(misfit**2 / variance) + self.unreachable
+        return float(np.sqrt(squares / len(self.data.values)))
+
+    def residuals(self, values: np.ndarray) -> np.ndarray:
+        """Observed less predicted ``[run, point]``, without the best offset if there is one."""
+        static, design = _design(self.model, self.data)
+        predicted = static + self.model.coefficients(values).reshape(len(values), -1) @ design
+        residuals = self.data.values - predicted
+        return residuals - (residuals @ self.offset_shares)[:, None]
+
+    def _within_modes(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The misfit and its variances, each ``[run, direction]``."""
         model = self.model
         misfit = model.coefficients(values).reshape(len(values), -1) @ self.design - self.target
         growth = model.error_bars.growth_at(model.training.box.to_unit(values, extrapolate=False))
-        variance = 1 + np.outer(growth**2, self.variances)
-        return -0.5 * np.sum(misfit**2 / variance + np.log(variance), axis=1)
+        return misfit, 1 + np.outer(growth**2, self.variances)
 
 
 def _design(model: Surrogate, data: Observations) -> tuple[np.ndarray, np.ndarray]:

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.special import ndtri
 
 from ..fast.blocks import parts
 from ..labels.parameters import Parameter
 from ..labels.query import Query
 from ..surrogate import Surrogate
-from .sampling import distributions, draw
+from .sampling import check_learnt, draw, independent_distributions
 
 
 def propagate(
@@ -23,7 +24,9 @@ def propagate(
 ) -> xr.Dataset:
     """The field's distribution in every cell, as the parameters vary.
 
-    The surrogate's own error is not part of it: see :meth:`Surrogate.uncertainty`.
+    The spread and the quantiles count the surrogate's own error too. A parameter with no stated
+    range is drawn from that of the training runs. Parameters that depend on each other in those
+    runs are refused, unless the draws are given. So is a surrogate that has learnt nothing.
 
     Parameters
     ----------
@@ -42,7 +45,8 @@ def propagate(
     Returns
     -------
     xarray.Dataset
-        Maps ``"mean"``, ``"spread"`` (the standard deviation) and ``"quantiles"``.
+        Maps ``"mean"``, ``"spread"`` (the standard deviation) and ``"quantiles"``, and
+        ``"surrogate_spread"``, the spread that the surrogate's error would cause alone.
     """
     levels = np.ravel(quantiles).astype(float)
     if not np.all((levels >= 0) & (levels <= 1)):
@@ -50,17 +54,27 @@ def propagate(
     if isinstance(samples, pd.DataFrame | xr.Dataset):
         values = Query.read(samples, model.inputs, model.grid).values
     else:
-        values = draw(distributions(model, parameters), samples, seed)[0]
-    alpha, grid = model.coefficients(values), model.grid
-    maps = np.empty((2 + len(levels), len(grid.times), grid.cells))
+        values = draw(independent_distributions(model, parameters), samples, seed)[0]
+    check_learnt(model)
+    alpha, grid, bars = model.coefficients(values), model.grid, model.error_bars
+    mu = model.training.box.to_unit(values, extrapolate=False)
+    # Each draw gets an error of its own: a normal score times its error bar.
+    scores = np.random.default_rng(seed).permutation(ndtri((np.arange(len(mu)) + 0.5) / len(mu)))
+    factors, varies = scores * bars.growth_at(mu), ~model.training.constant
+    deviation, error_variance = bars.deviation * varies, bars.typical_variance(mu) * varies
+    maps = np.empty((3 + len(levels), len(grid.times), grid.cells))
     numbers = np.arange(grid.cells)
     for part in parts(grid.cells, len(values) * len(grid.times)):
         fields = model.reduced.fields_in(numbers[part], alpha)
-        fields = np.sort(np.ascontiguousarray(fields.transpose(1, 2, 0)))  # [time, cell, draw]
-        spread = (fields - fields[..., :1]).std(axis=-1)  # Exactly zero where all draws agree.
-        maps[..., part] = fields.mean(axis=-1), spread, *np.quantile(fields, levels, -1)
-    labelled = [grid.label_map(one) for one in maps]
-    results, bands = {"mean": labelled[0], "spread": labelled[1]}, labelled[2:]
+        fields = np.ascontiguousarray(fields.transpose(1, 2, 0))  # [time, cell, draw]
+        mean = fields.mean(axis=-1)
+        variance = (fields - fields[..., :1]).var(axis=-1)  # Exactly zero where all draws agree.
+        own = np.where(np.isnan(mean), np.nan, error_variance[:, part])
+        fields = np.sort(fields + deviation[:, part, None] * factors)
+        spreads = np.sqrt([variance + own, own])
+        maps[..., part] = mean, *spreads, *np.quantile(fields, levels, -1)
+    mean_map, spread, surrogate_spread, *bands = (grid.label_map(one) for one in maps)
+    results = {"mean": mean_map, "spread": spread, "surrogate_spread": surrogate_spread}
     if bands:
         results["quantiles"] = xr.concat(bands, pd.Index(levels, name="quantile"))
     return xr.Dataset(results)

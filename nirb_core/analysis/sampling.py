@@ -7,14 +7,40 @@ import numpy as np
 from ..labels.checks import check_count
 from ..labels.parameters import Parameter
 from ..surrogate import Surrogate
+from .dependence import check_independent
+
+#: With this share of the mean run's error left, a surrogate explains only a third of the variance.
+NOTHING_LEARNT = 0.8
 
 
-def distributions(model: Surrogate, others: Sequence[Parameter]) -> list[Parameter]:
-    """The model's parameters, with ``others`` in place of those of the same name."""
+def check_learnt(model: Surrogate) -> None:
+    """Refuse a surrogate whose variation is mostly its own error."""
+    if model.error_bars.run_rmse is None:  # A file of format 1 cannot tell.
+        return
+    errors = model.cross_validation
+    if errors.rmse > NOTHING_LEARNT * errors.baseline_rmse > 0:
+        raise ValueError(
+            f"The surrogate has learnt next to nothing: its cross-validated error is "
+            f"{errors.rmse:.3g}, and that of the mean run {errors.baseline_rmse:.3g}. Add runs, "
+            "and check that the parameters belong to these runs and that none is missing."
+        )
+
+
+def independent_distributions(model: Surrogate, others: Sequence[Parameter]) -> list[Parameter]:
+    """What to draw each parameter from, if drawing them one by one makes sense."""
+    chosen = distributions(model, model.training.distributions, others)
+    check_independent(model.training, {p.name for p in others})
+    return chosen
+
+
+def distributions(
+    model: Surrogate, defaults: Sequence[Parameter], others: Sequence[Parameter]
+) -> list[Parameter]:
+    """The ``defaults``, with ``others`` in place of those of the same name."""
     chosen = {p.name: p for p in others}
     if unknown := sorted(chosen.keys() - set(model.parameters)):
         raise ValueError(f"Unknown parameters: {unknown}. The model's are {model.parameters}.")
-    parameters = [chosen.get(p.name, p) for p in model.inputs]
+    parameters = [chosen.get(p.name, p) for p in defaults]
     model.training.box.to_unit(np.array([(p.low, p.high) for p in parameters]).T, extrapolate=False)
     return parameters
 

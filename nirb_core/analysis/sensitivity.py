@@ -8,6 +8,10 @@ parameter :math:`i` taken from :math:`B`, the estimators of Saltelli and of Jans
 
 A cell's value is linear in the coefficients, so each average is a small matrix between modes, seen
 through that cell's entries of the modes. No field is ever computed.
+
+An index is also the squared cosine of an angle: that between the field, as a function of the
+parameters, and the functions that the index counts. An error with the variance :math:`E` turns the
+field by at most :math:`\arcsin \sqrt{E / V}`, which bounds what it can do to any index.
 """
 
 from collections.abc import Sequence
@@ -21,7 +25,7 @@ from ..fast.blocks import parts
 from ..labels.checks import check_count
 from ..labels.parameters import Parameter
 from ..surrogate import Surrogate
-from .sampling import distributions, draw
+from .sampling import check_learnt, draw, independent_distributions
 
 #: The samples are split into this many independent parts, whose scatter gives the intervals.
 REPLICATES = 8
@@ -31,6 +35,9 @@ def sobol(
     model: Surrogate, samples: int = 8192, *, parameters: Sequence[Parameter] = (), seed: int = 0
 ) -> xr.Dataset:
     """Each parameter's share of the field's variance, under the parameters' distributions.
+
+    A parameter with no stated range is drawn from that of the training runs. Parameters that depend
+    on each other in those runs are refused, and so is a surrogate that has learnt nothing.
 
     Parameters
     ----------
@@ -51,11 +58,14 @@ def sobol(
         - ``field_first_order``, ``field_total_order``: the same for the variance summed over all
           cells and times, with the cell weights of the fit.
         - Each of those four with ``_confidence``: half the width of its 95 % interval. That is
-          the error of sampling, and leaves out the surrogate's own.
+          the error of sampling, plus the most that an error of the surrogate's size could change.
         - ``variance``: the field's variance. Where no training run differed, indices are NaN.
     """
     check_count("samples", samples, least=8 * REPLICATES)
-    chosen, size = distributions(model, parameters), -(-samples // REPLICATES)
+    chosen, size = independent_distributions(model, parameters), -(-samples // REPLICATES)
+    check_learnt(model)
+    typical = model.training.box.to_unit(draw(chosen, 1024, seed)[0], extrapolate=False)
+    error = model.error_bars.typical_variance(typical) * ~model.training.constant
     seeds = range(REPLICATES * seed, REPLICATES * (seed + 1))
     moments = np.array([_moments(model, *draw(chosen, size, own, sets=2)) for own in seeds])
     grid, count, constant = model.grid, len(chosen), model.training.constant
@@ -66,14 +76,15 @@ def sobol(
         part = np.s_[..., cells]
         psi = rows[:, 1:, cells].astype(float)
         seen = np.einsum("...mc,...mc->...c", moments @ psi, psi) * ~constant[part]
-        shares[part], variance[part] = _shares(seen), seen[:, 0].mean(axis=0)
+        shares[part], variance[part] = _shares(seen, error[part]), seen[:, 0].mean(axis=0)
         whole += np.sum(seen * weights[part], axis=(2, 3))
+    of_field = _shares(whole, np.sum(error * weights))
 
     leading = ("parameter", "time") if grid.transient else ("parameter",)
     shape = (count, len(grid.times), -1) if grid.transient else (count, -1)
     results: dict[str, Any] = {}
     for name, which in (("first_order", slice(1, -count)), ("total_order", slice(-count, None))):
-        for suffix, maps, field in zip(("", "_confidence"), shares, _shares(whole), strict=True):
+        for suffix, maps, field in zip(("", "_confidence"), shares, of_field, strict=True):
             labelled = grid.label(maps[which].reshape(shape), leading)
             results[name + suffix] = labelled.drop_attrs(deep=False)
             results[f"field_{name}{suffix}"] = ("parameter", field[which])
@@ -103,10 +114,22 @@ def _moments(model: Surrogate, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.array([variance, *first, *total])
 
 
-def _shares(moments: np.ndarray) -> np.ndarray:
-    """``[estimate or confidence, moment, ...]`` from ``[replicate, moment, ...]``, over V."""
+def _shares(moments: np.ndarray, error: np.ndarray) -> np.ndarray:
+    """``[estimate or confidence, moment, ...]`` from ``[replicate, moment, ...]``, over V.
+
+    ``error[...]`` is the variance of the surrogate's error.
+    """
     mean = moments.mean(axis=0)
     variance = np.where(mean[0] > 0, mean[0], np.nan)
     share = mean / variance
     scatter = np.std(moments - share * moments[:, :1], axis=0, ddof=1) / variance
-    return np.array([share, stdtrit(REPLICATES - 1, 0.975) * scatter / np.sqrt(REPLICATES)])
+    sampling = stdtrit(REPLICATES - 1, 0.975) * scatter / np.sqrt(REPLICATES)
+    return np.array([share, sampling + _largest_change(share.clip(0, 1), error / variance)])
+
+
+def _largest_change(share: np.ndarray, relative_error: np.ndarray) -> np.ndarray:
+    """How far an index can move, if the error has this variance relative to the field's."""
+    angle, turn = np.arccos(np.sqrt(share)), np.arcsin(np.sqrt(relative_error.clip(max=1)))
+    highest = np.cos((angle - turn).clip(min=0)) ** 2
+    lowest = np.cos((angle + turn).clip(max=np.pi / 2)) ** 2
+    return np.maximum(highest - share, share - lowest)

@@ -44,11 +44,13 @@ def read_format_1(groups: Mapping[str, xr.Dataset]) -> Surrogate:
     regression = Regression(_z_score(old.regression.scores), regressor)
     kernel = _kernel("cauchy", bars.pilot.theta, bars.pilot.x.shape[1])
     process = SharedProcess(_z_score(bars.pilot.scores), bars.pilot.x, kernel)
+    values = old.training_values
+    design = parameters, _widened(parameters, values), np.arange(len(values)), values
     kind = None if old.plain else "pod"
     return Surrogate(
         ReducedModel(basis, regression, _layout(old)(grid.times)),
-        ErrorBars(process, Growth(*bars.law), bars.deviation, bars.errors, GAP_FACTOR),
-        RunSummary(grid, parameters, old.training_values, old.mean_run, old.constant, old.span),
+        ErrorBars(process, Growth(*bars.law), bars.deviation, bars.errors, None, GAP_FACTOR),
+        RunSummary(grid, *design, old.mean_run, old.constant, old.span, np.nan),
         Keywords(method.regressor, method.settings, None, None, old.recipe, kind, method.seed),
         old.attachments,
     )
@@ -65,6 +67,12 @@ def _unpack(packed: Mapping[str, Any], groups: Mapping[str, xr.Dataset]) -> Any:
         group = groups[f"/{packed['group']}"]
         return with_attributes(group, packed["attrs"], packed["variable_attrs"])
     return packed["value"]
+
+
+def _widened(parameters: tuple[Parameter, ...], values: np.ndarray) -> np.ndarray:
+    """The file does not say. But a range that was not stated is a tenth wider on each side."""
+    positions = np.array([p.to_unit(v) for p, v in zip(parameters, values.T, strict=True)])
+    return np.isclose(positions.min(axis=1), 1 / 12) & np.isclose(positions.max(axis=1), 11 / 12)
 
 
 def _layout(old: SimpleNamespace) -> type[TimeLayout]:

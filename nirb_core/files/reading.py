@@ -85,12 +85,15 @@ def _error_bars(group: xr.Dataset) -> ErrorBars:
     process = SharedProcess(read_z_score(group), group["x"].values, read_kernels(group)[0])
     growth = Growth(group.attrs["floor"], group.attrs["power"])
     deviation, errors = group["deviation"].values, group["errors"].values
-    return ErrorBars(process, growth, deviation, errors, group.attrs["gap_factor"])
+    run_rmse = group["run_rmse"].values if "run_rmse" in group else None
+    return ErrorBars(process, growth, deviation, errors, run_rmse, group.attrs["gap_factor"])
 
 
 def _training(group: xr.Dataset, grid: Grid, parameters: tuple[Parameter, ...]) -> RunSummary:
-    values, mean, constant = (group[name].values for name in ("values", "mean", "constant"))
-    return RunSummary(grid, parameters, values, mean, constant == 1, float(group.attrs["span"]))
+    design = parameters, group["widened"].values == 1, group["name"].values, group["values"].values
+    mean, constant = group["mean"].values, group["constant"].values == 1
+    span, spread = float(group.attrs["span"]), float(group.attrs["spread"])
+    return RunSummary(grid, *design, mean, constant, span, spread)
 
 
 def _grid(group: xr.Dataset, transient: bool) -> Grid:

@@ -73,17 +73,21 @@ def _error_bars(bars: ErrorBars) -> xr.Dataset:
         **write_z_score(bars.process.standardise),
         **write_kernels([bars.process.kernel]),
     }
+    if bars.run_rmse is not None:
+        variables["run_rmse"] = ("training_run", bars.run_rmse)
     attrs = {"floor": bars.growth.floor, "power": bars.growth.power, "gap_factor": bars.gap_factor}
     return xr.Dataset(variables, attrs=attrs)
 
 
 def _training(training: RunSummary) -> xr.Dataset:
     variables = {
+        "widened": ("parameter", training.widened.astype(np.int8)),
+        "name": ("run", training.names),
         "values": (("run", "parameter"), training.values),
         "mean": (("time", "cell"), training.mean),
         "constant": (("time", "cell"), training.constant.astype(np.int8)),
     }
-    return xr.Dataset(variables, attrs={"span": training.span})
+    return xr.Dataset(variables, attrs={"span": training.span, "spread": training.spread})
 
 
 def _grid(grid: Grid) -> xr.Dataset:

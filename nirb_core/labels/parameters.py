@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -73,6 +73,15 @@ class Parameter:
         if "parameter_range" not in attrs and ends[0] < ends[1]:
             ends = cls(name, ends[0], ends[1], *described).from_unit([-0.1, 1.1])
         return cls(name, float(ends[0]), float(ends[1]), *described)
+
+    def narrowed_to(self, values: np.ndarray) -> Parameter:
+        """The distribution that these values suggest, within the present range."""
+        low, high = values.min(), values.max()
+        if self.distribution == "normal":
+            position = self.to_unit(values)
+            ends = position.mean() + SIGMAS * position.std() * np.array([-1, 1])
+            low, high = self.from_unit(ends).clip(self.low, self.high)
+        return replace(self, low=float(low), high=float(high))
 
     @property
     def attrs(self) -> dict[str, Any]:

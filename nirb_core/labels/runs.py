@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import xarray as xr
+from scipy.spatial.distance import cdist
 
 from ..fast.blocks import BLOCK, PIECE, parts
 from .grid import Grid, name_runs, parameter_names
@@ -14,27 +15,46 @@ from .parameters import Parameter
 from .query import Query, read_times
 from .ranges import Box
 
+#: Positions in a range that differ by less than this are the same, but for rounding in some file.
+SAME_POSITION = 1e-6
+
 
 @dataclass(frozen=True, eq=False)
 class RunSummary:
     """What a model remembers of its training runs.
 
+    ``widened[parameter]`` is true where no range was stated, so that we made one around the runs.
     ``values[run, parameter]`` are in the parameters' own units. ``mean[time, cell]`` is the mean
     run, NaN where the field is masked, and ``constant[time, cell]`` is true where all runs agree.
-    ``span`` is the range by which the papers scale the field less its initial condition.
+    ``span`` is the range by which the papers scale the field less its initial condition, and
+    ``spread`` the runs' root mean square distance from their mean.
     """
 
     grid: Grid
     parameters: tuple[Parameter, ...]
+    widened: np.ndarray
+    names: np.ndarray
     values: np.ndarray
     mean: np.ndarray
     constant: np.ndarray
     span: float
+    spread: float
 
     @cached_property
     def box(self) -> Box:
         """The parameters' ranges."""
         return Box.of(self.parameters)
+
+    @property
+    def distributions(self) -> list[Parameter]:
+        """The parameters as stated, or else as the runs have them. Widening is only for queries."""
+        columns = zip(self.parameters, self.widened, self.values.T, strict=True)
+        return [p.narrowed_to(values) if widened else p for p, widened, values in columns]
+
+    def includes(self, values: np.ndarray) -> np.ndarray:
+        """Whether each of ``values[run, parameter]`` is a training run's."""
+        theirs, ours = (self.box.to_unit(v, extrapolate=True) for v in (values, self.values))
+        return cdist(theirs, ours, "chebyshev").min(axis=1) < SAME_POSITION
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +77,7 @@ class Runs:
         grid = Grid.of(field)
         parameters, values = _read_parameters(field)
         given = grid.spread(1.0 if weights is None else weights, "weights")
-        mean, lowest, highest = _survey(field, grid)
+        mean, lowest, highest, spread = _survey(field, grid)
         weights = np.where(np.isnan(mean), 0.0, given)
         if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
             raise ValueError("weights must be finite, not negative, and not all zero.")
@@ -65,7 +85,9 @@ class Runs:
         span = float(np.nanmax(highest - initial) - np.nanmin(lowest - initial))
         precision = np.finfo(np.result_type(field.dtype, np.float32)).eps
         varies = highest - lowest > 4 * precision * abs(mean) + 1e-14 * span
-        summary = RunSummary(grid, parameters, values, mean, ~varies, span)
+        widened = np.array(["parameter_range" not in field[p.name].attrs for p in parameters])
+        design = parameters, widened, _names(field), values
+        summary = RunSummary(grid, *design, mean, ~varies, span, spread)
         return cls(field, summary, summary.box.to_unit(values, extrapolate=True), weights, lowest)
 
     @property
@@ -89,13 +111,19 @@ class ValidationRuns:
     outside_range: np.ndarray
 
     @classmethod
-    def read(cls, field: xr.DataArray, training: RunSummary) -> Self:
-        """Check them against the training runs."""
+    def read(cls, field: xr.DataArray, training: RunSummary, allow_training: bool = False) -> Self:
+        """Check them against the training runs. One of those among them would flatter."""
         grid, box = training.grid, training.box
         field = grid.conform(field)
         values = Query.read(field, training.parameters, grid).values
         times = read_times(field["time"], grid, extrapolate=True) if grid.transient else grid.times
         mu = box.to_unit(values, extrapolate=True)
+        seen = training.includes(values)
+        if seen.any() and not allow_training:
+            raise ValueError(
+                f"The model was trained on the parameters of {name_runs(field, seen)}. Validate "
+                "only on runs that it has not seen, or go by its cross-validation."
+            )
         return cls(field, training, mu, times, np.any(~box.holds(values), axis=1))
 
     @property
@@ -145,9 +173,15 @@ def _read_parameters(field: xr.DataArray) -> tuple[tuple[Parameter, ...], np.nda
     return tuple(parameters), values
 
 
-def _survey(field: xr.DataArray, grid: Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The mean, the least and the greatest value over the runs, each ``[time, cell]``."""
-    mean, lowest, highest = np.empty((3, len(grid.times), grid.cells))
+def _names(field: xr.DataArray) -> np.ndarray:
+    """The runs' names, as numbers or as text: a model file can hold those."""
+    names = field["sample"].values
+    return names.copy() if names.dtype.kind in "iuf" else np.array([str(name) for name in names])
+
+
+def _survey(field: xr.DataArray, grid: Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """The runs' mean, least and greatest value, each ``[time, cell]``, and their spread."""
+    mean, lowest, highest, variance = np.zeros((4, len(grid.times), grid.cells))
     stray = np.zeros(field.sizes["sample"], dtype=bool)
     for cells, values in grid.blocks(field, BLOCK):
         low, high = values.min(axis=0), values.max(axis=0)
@@ -157,7 +191,8 @@ def _survey(field: xr.DataArray, grid: Grid) -> tuple[np.ndarray, np.ndarray, np
             stray |= odd.any(axis=(1, 2))
             values = np.where(np.isinf(values), np.nan, values)
         lowest[:, cells], highest[:, cells] = low, high
-        mean[:, cells] = values.mean(axis=0, dtype=float)
+        mean[:, cells] = centre = values.mean(axis=0, dtype=float)
+        variance[:, cells] = sum((run - centre) ** 2 for run in values) / len(values)
     if stray.any():
         raise ValueError(
             f"NaN or infinite values in {name_runs(field, stray)} differ from the other runs'. "
@@ -165,4 +200,5 @@ def _survey(field: xr.DataArray, grid: Grid) -> tuple[np.ndarray, np.ndarray, np
         )
     if np.isnan(mean).all():
         raise ValueError("The field is NaN everywhere.")
-    return np.where(lowest == highest, lowest, mean), lowest, highest  # Constant cells stay exact.
+    mean = np.where(lowest == highest, lowest, mean)  # Constant cells stay exact.
+    return mean, lowest, highest, float(np.sqrt(np.nanmean(variance)))

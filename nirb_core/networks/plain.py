@@ -11,7 +11,7 @@ from ..recipe import Recipe
 from ..reduced_model import ReducedModel
 from ..regression import average_repeats
 from ..snapshots import Snapshots
-from ..uncertainty.cross_validation import CrossValidation, coverage_factor
+from ..uncertainty.cross_validation import CrossValidation, coverage_factor, distinct_rows
 from ..uncertainty.error_bars import ErrorBars
 from .network import Network
 
@@ -43,7 +43,9 @@ class PlainRecipe(Recipe):
         U, sigma = U[:, : rank(sigma)], np.where(sigma > 0, sigma, 1.0)[: rank(sigma)]
         basis = Basis(np.vstack([snapshots.static, (U / sigma).T @ maps]), snapshots.weights, sigma)
         regression = replace(regression, regressor=replace(network, head=U * sigma))
-        folds = PlainCrossValidation(self.trainer, self.layout, basis, mu, u)
+        folds = PlainCrossValidation(
+            self.trainer, self.layout, basis, mu, u, distinct_rows(runs.mu)
+        )
         return ReducedModel(basis, regression, self.layout), folds
 
 
@@ -52,7 +54,9 @@ class PlainCrossValidation(CrossValidation):
 
     def error_bars(self) -> ErrorBars:
         process = SharedProcess.fit(self.mu, self.targets)
-        _, errors, growth = self.left_out_errors(process)
+        left_out = self.left_out(process)
+        run_rmse = self.run_rmse(left_out, np.sum(left_out.errors**2, axis=(1, 2)))
+        errors, growth = left_out.without_growth()
         errors *= coverage_factor(errors)
         deviation = np.sqrt(np.mean(errors**2, axis=0)).reshape(len(self.layout.times), -1)
-        return ErrorBars(process, growth, deviation, errors @ self.basis.modes.T)
+        return ErrorBars(process, growth, deviation, errors @ self.basis.modes.T, run_rmse)

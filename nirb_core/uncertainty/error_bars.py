@@ -34,17 +34,23 @@ class ErrorBars:
 
     ``errors[run, time or 1, mode]`` are the left-out runs' errors in the coefficients, on the same
     scale: their mean outer product tells how errors in different cells go together.
+    ``run_rmse[run]`` is each training run's error when it was left out, and NaN if it never was.
     """
 
     process: SharedProcess
     growth: Growth
     deviation: np.ndarray
     errors: np.ndarray
+    run_rmse: np.ndarray | None  # Files of format 1 have none.
     gap_factor: float = GAP_FACTOR
 
     def growth_at(self, mu: np.ndarray) -> np.ndarray:
         """The factor on the map for each run."""
         return self.growth(self.process.variance(mu))
+
+    def typical_variance(self, mu: np.ndarray) -> np.ndarray:
+        """The variance ``[time, cell]``, averaged over the runs ``mu``."""
+        return np.mean(self.growth_at(mu) ** 2) * self.deviation**2
 
     def standard_deviation(
         self, model: ReducedModel, mu: np.ndarray, times: np.ndarray | None = None

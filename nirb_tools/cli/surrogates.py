@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,10 @@ from .options import FILE, check_output, working
 
 if TYPE_CHECKING:
     import xarray as xr
+
+    from nirb_core import Surrogate
+
+    from ..figures.report import Validation
 
 TIME_LAYOUT = click.option(
     "--time-layout",
@@ -52,12 +57,14 @@ def fit(
 ) -> None:
     """Fit a surrogate of one field to the training runs.
 
-    The file is read in blocks, so it may be larger than memory. Validation runs take no part.
+    The file is read in blocks, so it may be larger than memory. Validation runs take no part. The
+    error that is printed comes from cross-validation on the training runs.
 
     Example: nirb fit snapshots.nc --field temperature -o model.nc
     """
     import nirb_core as nirb
 
+    from ..figures.report import Assessment
     from ..files.snapshot_files import mesh_of, open_snapshots
     from ..files.strict_yaml import load_yaml
 
@@ -75,7 +82,7 @@ def fit(
         runs = runs.assign_attrs(units=units) if units else runs
         model = nirb.fit(runs, attachments=mesh_of(train), **method)
         model.save(output)
-    click.echo(f"{model}\nWrote {output}.")
+    click.echo(f"{model}\n{Assessment(model, model.cross_validation)}\nWrote {output}.")
 
 
 @click.command()
@@ -126,39 +133,35 @@ def tune(
 
 @click.command()
 @click.argument("model_file", metavar="MODEL", type=FILE)
-@click.argument("snapshots", type=FILE)
+@click.argument("snapshots", type=FILE, required=False)
 @options.output("Also write a report with figures, as one HTML page.", required=False)
 @options.without
 def validate(
     model_file: Path,
-    snapshots: Path,
+    snapshots: Path | None,
     output: Path | None,
     overwrite: bool,
     without: tuple[str, ...],
 ) -> None:
     """Measure a surrogate's error on runs that it has not seen.
 
-    Those are the validation runs of SNAPSHOTS or, if it has no column 'set', all its runs.
+    Those are the validation runs of SNAPSHOTS or, if it has no column 'set', all its runs. Without
+    SNAPSHOTS, or if it holds only the model's training runs, this reports their cross-validation.
 
     Example: nirb validate model.nc snapshots.nc -o report.html
     """
     import nirb_core as nirb
 
     from ..figures.report import Assessment
-    from ..files.agreement import difference
-    from ..files.snapshot_files import mesh_of, open_snapshots
 
     if output:
         check_output(output, overwrite, [model_file, snapshots])
     model = nirb.load(model_file)
-    train, validation = open_snapshots(snapshots)
-    with train, working("Validating"):
-        unseen = _without(validation if "set" in train else train, without, train)
-        runs = _field(unseen, model.grid.name, snapshots, "validation")
-        shared = [name for name in model.attachments.coords if name in train.coords]
-        if cause := difference(mesh_of(train)[shared], model.attachments[shared]):
-            raise ValueError(f"{snapshots} is unlike the model's training runs: {cause}.")
-        assessment = Assessment.of(model, runs)
+    with ExitStack() as files, working("Validating"):
+        assessment: Assessment | None = None
+        if snapshots:
+            assessment = _validation(model, snapshots, without, files)
+        assessment = assessment or Assessment(model, model.cross_validation)
         if output:
             assessment.write_report(output)
     click.echo(assessment)
@@ -234,6 +237,29 @@ def explore(model_file: Path, output: Path, overwrite: bool) -> None:
     with working("Packing"), written_whole(output) as draft:
         write_page(nirb.load(model_file), draft)
     click.echo(f"Wrote {output}. Open it in a browser.")
+
+
+def _validation(
+    model: Surrogate, path: Path, without: tuple[str, ...], files: ExitStack
+) -> Validation | None:
+    """The errors on a file's runs, or None if it has only those that the model was trained on."""
+    from nirb_core.labels.query import Query
+
+    from ..figures.report import Validation
+    from ..files.agreement import difference
+    from ..files.snapshot_files import mesh_of, open_snapshots
+
+    train, validation = open_snapshots(path)
+    files.enter_context(train)
+    shared = [name for name in model.attachments.coords if name in train.coords]
+    if cause := difference(mesh_of(train)[shared], model.attachments[shared]):
+        raise ValueError(f"{path} is unlike the model's training runs: {cause}.")
+    if not validation.sizes["sample"]:
+        runs = _field(_without(train, without, train), model.grid.name, path, "training")
+        if model.training.includes(Query.read(runs, model.inputs, model.grid).values).all():
+            return None
+    unseen = _without(validation if "set" in train else train, without, train)
+    return Validation.of(model, _field(unseen, model.grid.name, path, "validation"))
 
 
 def _without(runs: xr.Dataset, names: tuple[str, ...], others: xr.Dataset) -> xr.Dataset:

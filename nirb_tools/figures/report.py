@@ -7,37 +7,102 @@ import io
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import numpy as np
 import xarray as xr
 
 import nirb_core as nirb
 from nirb_core.files.whole import written_whole
 from nirb_core.labels.grid import name_runs
-from nirb_core.labels.query import Query
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
-    """A surrogate, runs that it has not seen, and its errors on them."""
+    """A surrogate, and its errors in the cross-validation on its training runs."""
 
     model: nirb.Surrogate
-    runs: xr.DataArray
     errors: xr.Dataset
+
+    introduction = (
+        "Each training run was left out in turn, and predicted from the others. The RMSE carries "
+        "those errors over to new runs."
+    )
+
+    @property
+    def title(self) -> str:
+        count = self.errors.sizes["sample"]
+        return f"Cross-validation of {self.model.grid.name} on its {count} training runs"
+
+    def numbers(self) -> list[tuple[str, str, str]]:
+        """Each measure's name, its value and what it means."""
+        errors = self.errors
+        worst = errors.run_rmse.idxmax().item()
+        return [
+            ("RMSE", self._size(errors.rmse), "to be expected on new runs"),
+            ("Baseline", self._size(errors.baseline_rmse), "RMSE of always giving the mean run"),
+            ("Worst run", self._size(errors.run_rmse.max()), f"RMSE of {worst}, when left out"),
+        ]
+
+    def cautions(self) -> list[str]:
+        """What a reader of the numbers should not miss."""
+        if self.errors.rmse > self.errors.baseline_rmse / 2:
+            return ["The surrogate is little or no better than the mean training run."]
+        return []
+
+    def figures(self) -> dict[str, Figure]:
+        """The report's figures, by their names in its template."""
+        from . import validation
+
+        return {
+            "parameters": validation.error_by_parameter(self.model, self.errors),
+            "spectrum": validation.spectrum(self.model),
+        }
+
+    def __str__(self) -> str:
+        numbers = self.numbers()
+        width = max(len(value) for _, value, _ in numbers)
+        lines = [f"  {name:13}  {value:{width}}  {meaning}" for name, value, meaning in numbers]
+        return "\n".join([self.title, *lines, *self.cautions()])
+
+    def write_report(self, path: Path) -> None:
+        """Write one HTML page that needs no other file."""
+        import jinja2
+        import matplotlib as mpl
+
+        from . import use_style
+
+        figures = {}
+        with mpl.rc_context():
+            use_style()
+            for name, figure in self.figures().items():
+                figure.savefig(png := io.BytesIO(), format="png")
+                figures[name] = base64.b64encode(png.getvalue()).decode()
+        template = resources.files(__package__).joinpath("report.html").read_text("utf-8")
+        page = jinja2.Template(template, autoescape=True).render(report=self, figures=figures)
+        with written_whole(path) as draft:
+            draft.write_text(page, "utf-8")
+
+    def _size(self, value: xr.DataArray) -> str:
+        return f"{float(value):.3g} {self.model.grid.units}".rstrip()
+
+
+@dataclass(frozen=True, eq=False)
+class Validation(Assessment):
+    """A surrogate, runs that it has not seen, and its errors on them."""
+
+    runs: xr.DataArray
     coverage: float
 
+    introduction = "These runs took no part in the fit."
+
     @classmethod
-    def of(cls, model: nirb.Surrogate, runs: xr.DataArray) -> Assessment:
+    def of(cls, model: nirb.Surrogate, runs: xr.DataArray) -> Validation:
         """Compare with ``runs``. A training run among them would flatter, and is refused."""
         runs = model.grid.conform(runs)
-        trained = set(map(tuple, model.training_values))
-        values = Query.read(runs, model.inputs, model.grid).values
-        if (seen := np.array([tuple(row) in trained for row in values])).any():
-            raise ValueError(
-                f"The model was trained on the parameters of {name_runs(runs, seen)}. "
-                "Validate only on runs that it has not seen."
-            )
-        return cls(model, runs, model.validate(runs), float(model.coverage(runs)["coverage"]))
+        return cls(model, model.validate(runs), runs, float(model.coverage(runs)["coverage"]))
 
     @property
     def title(self) -> str:
@@ -50,12 +115,7 @@ class Assessment:
         return self.runs.isel(sample=int(self.errors["worst_run"]))
 
     def numbers(self) -> list[tuple[str, str, str]]:
-        """Each measure's name, its value and what it means."""
-        errors, units = self.errors, self.model.grid.units
-
-        def size(value: xr.DataArray) -> str:
-            return f"{float(value):.3g} {units}".rstrip()
-
+        errors, size = self.errors, self._size
         rows = [
             ("RMSE", size(errors.rmse), "over all runs and cells"),
             ("Truncation", size(errors.truncation_rmse), "the part that more modes would remove"),
@@ -72,39 +132,12 @@ class Assessment:
         return rows
 
     def cautions(self) -> list[str]:
-        """What a reader of the numbers should not miss."""
-        cautions = []
-        if self.errors.rmse > self.errors.baseline_rmse / 2:
-            cautions.append("The surrogate is little or no better than the mean training run.")
+        cautions = super().cautions()
         if (outside := self.errors.outside_range.values).any():
             cautions.append(f"Outside the model's ranges: {name_runs(self.runs, outside)}.")
         return cautions
 
-    def __str__(self) -> str:
-        numbers = self.numbers()
-        width = max(len(value) for _, value, _ in numbers)
-        lines = [f"  {name:13}  {value:{width}}  {meaning}" for name, value, meaning in numbers]
-        return "\n".join([self.title, *lines, *self.cautions()])
+    def figures(self) -> dict[str, Figure]:
+        from .validation import worst_run
 
-    def write_report(self, path: Path) -> None:
-        """Write one HTML page that needs no other file."""
-        import jinja2
-        import matplotlib as mpl
-
-        from . import use_style, validation
-
-        figures = {}
-        with mpl.rc_context():
-            use_style()
-            drawn = {
-                "worst": validation.worst_run(self.model, self.worst, self.errors),
-                "parameters": validation.error_by_parameter(self.model, self.errors),
-                "spectrum": validation.spectrum(self.model),
-            }
-            for name, figure in drawn.items():
-                figure.savefig(png := io.BytesIO(), format="png")
-                figures[name] = base64.b64encode(png.getvalue()).decode()
-        template = resources.files(__package__).joinpath("report.html").read_text("utf-8")
-        page = jinja2.Template(template, autoescape=True).render(report=self, figures=figures)
-        with written_whole(path) as draft:
-            draft.write_text(page, "utf-8")
+        return {"worst": worst_run(self.model, self.worst, self.errors), **super().figures()}

@@ -131,3 +131,25 @@ def test_missing_coordinates_other_units_and_masked_cells_are_refused(runs, mode
     field = runs(plane, BOX, 20, y=Y, x=X)
     with pytest.raises(ValueError, match="masked"):
         nirb.calibrate(nirb.fit(field.where(field.x > 0.5)), points, 1)
+
+
+@pytest.mark.parametrize("options", [{}, {"offset": True, "discrepancy": (0.3, 0.5)}])
+def test_residuals_and_misfit_are_those_of_least_squares(model, points, options):
+    """The data miss by several times their stated noise. That is reported, and not refused."""
+    noisy = points.assign(value=points.value + np.random.default_rng(0).normal(0, 1, 12))
+    design, covariance = points[["x", "y"]].to_numpy(), 0.01 * np.eye(12)
+    if options:
+        covariance += 0.09 * np.exp(-np.linalg.norm(design[:, None] - design, axis=2) / 0.5)
+        design = np.column_stack([design, np.ones(12)])
+    whiten = np.linalg.inv(np.linalg.cholesky(covariance))
+    expected = noisy.value - design @ np.linalg.lstsq(whiten @ design, whiten @ noisy.value)[0]
+    posterior = nirb.calibrate(model, noisy, 0.1, **options)
+    np.testing.assert_allclose(posterior.residual, expected, atol=0.02)
+    assert posterior.misfit == pytest.approx(np.sqrt(np.mean((whiten @ expected) ** 2)), 1e-3)
+
+
+@pytest.mark.parametrize("sigma", [0.3, 10])
+def test_celsius_against_kelvin_is_refused(runs, points, sigma):
+    kelvin = nirb.fit(290 + runs(plane, BOX, 20, y=Y, x=X), regressor="polynomial")
+    with pytest.raises(ValueError, match=r"No parameters come near.* by \d+ standard deviations"):
+        nirb.calibrate(kelvin, points.assign(value=points.value + 290 - 273.15), sigma)

@@ -1,8 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 
 import nirb_core as nirb
+from nirb_core.analysis.dependence import check_independent
+from nirb_core.labels.runs import Runs
 
 UNIT = [nirb.Parameter("a", 0, 1), nirb.Parameter("b", 0, 1)]
 X = [0.0, 0.5, 1.0, 2.0]
@@ -75,3 +78,71 @@ def test_given_draws_are_propagated_and_a_mask_is_kept(additive):
     np.testing.assert_allclose(maps["mean"], [5, 5.15, 5.3, np.nan], atol=1e-3)
     np.testing.assert_allclose(maps.spread, [0, 0.05, 0.1, np.nan], atol=1e-3)
     assert maps.spread.units == "m"
+
+
+def unstated(field):
+    return field.assign_coords({k: ("sample", field[k].values) for k in field.coords if k != "x"})
+
+
+def test_without_stated_ranges_the_draws_are_from_the_runs_own(runs, tmp_path):
+    field = unstated(runs(lambda a, b: a**4 + b, UNIT, 100))
+    nirb.fit(field).save(tmp_path / "model.nc")
+    model, variances = nirb.load(tmp_path / "model.nc"), np.array([1 / 9 - 1 / 25, 1 / 12])
+    np.testing.assert_allclose(nirb.sobol(model).first_order, variances / sum(variances), atol=0.02)
+    maps = nirb.propagate(model, quantiles=[0.01])
+    assert maps.spread == pytest.approx(np.sqrt(sum(variances)), 0.03) and maps.quantiles > 0
+
+
+def test_the_intervals_count_the_surrogates_error(runs):
+    """A plane misses the curvature in b, and so gives a too large a share."""
+    field = runs(lambda a, b: a + b + 3 * (b - 0.5) ** 2, UNIT, 60)
+    model = nirb.fit(field, regressor="polynomial", settings={"degree": 1})
+    variances = np.array([1 / 12, 1 / 12 + 9 / 180])
+    indices = nirb.sobol(model)
+    for name in ("first_order", "field_total_order"):
+        miss = abs(indices[name] - variances / sum(variances))
+        assert (miss > 0.05).all() and (miss < indices[f"{name}_confidence"]).all()
+    maps = nirb.propagate(model, quantiles=[0.1587, 0.8413])
+    assert maps.spread == pytest.approx(np.sqrt(sum(variances)), 0.1)
+    assert 0.5 < maps.surrogate_spread / np.sqrt(9 / 180) < 2
+    assert np.ptp(maps.quantiles.values) / 2 == pytest.approx(maps.spread.item(), 0.07)
+
+
+def scalar(values, **parameters):
+    return xr.DataArray(values, {k: ("sample", v) for k, v in parameters.items()}, "sample")
+
+
+@pytest.mark.parametrize("analysis", [nirb.sobol, nirb.propagate])
+@pytest.mark.parametrize("tie", [lambda a, b: 5 - a - b, np.multiply, lambda a, b: (a - 1.5) ** 2])
+def test_tied_parameters_are_refused(analysis, tie):
+    a, b = np.random.default_rng(0).uniform(1, 2, (2, 40))
+    model = nirb.fit(scalar(a, a=a, b=b, c=tie(a, b)), regressor="polynomial")
+    with pytest.raises(ValueError, match="'c'. depend on others.*Drop the coordinate"):
+        analysis(model, parameters=model.inputs)
+
+
+def test_correlated_parameters_need_their_draws_or_a_word_from_the_user():
+    a, noise = np.random.default_rng(0).random((2, 60))
+    table = pd.DataFrame({"a": a, "b": 0.6 * a + 0.4 * noise})
+    model = nirb.fit(scalar(table.a + table.b, **table), regressor="polynomial")
+    with pytest.raises(ValueError, match="depend on others.*independent in nature"):
+        nirb.sobol(model)
+    assert nirb.propagate(model, table).spread == pytest.approx(np.std(table.a + table.b), 1e-3)
+    box = [nirb.Parameter(name, 0.2, 0.8) for name in "ab"]
+    np.testing.assert_allclose(nirb.sobol(model, parameters=box).first_order, 0.5, atol=0.01)
+
+
+@pytest.mark.parametrize("count", [5, 8, 20, 200])
+def test_independent_draws_are_not_taken_for_dependent(count):
+    for seed in range(20):
+        values = np.random.default_rng(seed).lognormal(size=(4, count))
+        field = scalar(values[0], **dict(zip("abcd", values, strict=True)))
+        check_independent(Runs.read(field).summary, ())
+
+
+@pytest.mark.parametrize("analysis", [nirb.sobol, nirb.propagate])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_surrogate_of_noise_is_refused(analysis, seed):
+    a, b, c, noise = np.random.default_rng(seed).random((4, 40))
+    with pytest.raises(ValueError, match="learnt next to nothing"):
+        analysis(nirb.fit(scalar(noise, a=a, b=b, c=c)))

@@ -43,7 +43,9 @@ def test_a_seed_fixes_the_search_and_fit_takes_its_result(field, method, monkeyp
     other = nirb.tune(field, method, seed=1, **SMALL)
     assert not set(other.trials.weight_decay) & set(search.trials.weight_decay)
     assert (search.trials.epochs - search.trials.first_epoch).sum() == pytest.approx(750, rel=0.05)
-    errors = nirb.fit(field, regressor="nn", settings=search.settings).validate(field)
+    errors = nirb.fit(field, regressor="nn", settings=search.settings).validate(
+        field, allow_training=True
+    )
     assert errors.rmse < errors.baseline_rmse / 10
 
 

@@ -90,6 +90,17 @@ def test_a_program_is_stopped_at_its_time_limit(command, external, tmp_path):
     assert not (tmp_path / "u.nc").exists()
 
 
+def test_a_model_knows_its_error_without_validation_runs(command, done, tmp_path):
+    done.drop(columns="set").to_csv(tmp_path / "runs.csv")
+    command("collect runs.csv run{run}.nc -o u.nc")
+    fitted, report = command("fit u.nc -o model.nc"), command("validate model.nc")
+    assert "on its 12 training runs" in report and report in fitted
+    spread = np.std(done.a) * np.sqrt(5 / 3 * 14 / 36)
+    assert f"Baseline       {spread * 12 / 11:.3g}" in report
+    assert report in command("validate model.nc u.nc -o report.html")
+    assert (tmp_path / "report.html").read_text().count("<img") == 2
+
+
 def test_from_runs_that_exist_to_predictions(command, done, tmp_path):
     command("collect runs.csv run{run}.nc -o u.nc")
     command("fit u.nc -o model.nc")
