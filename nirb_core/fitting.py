@@ -15,6 +15,7 @@ from .regression import Trainer
 from .regressors import regressor_named
 from .surrogate import Surrogate
 from .time_layouts import LAYOUTS, Steady, TimeLayout
+from .times.choice import choose_interpolation
 
 PAPER_TOLERANCE = 1e-4
 #: The most modes that are kept by default if they are maps. There may be thousands of snapshots.
@@ -123,4 +124,6 @@ def _choose_layout(runs: Runs, name: str | None, paper: bool, network: bool) -> 
     elif name is None:
         name = "trajectories"
     check_choice("time_layout", name, ("trajectories", "maps", "input"))
-    return LAYOUTS[name](grid.times)
+    if paper and name == "input":  # The papers' network takes time as it is.
+        return LAYOUTS[name](grid.times)
+    return LAYOUTS[name](grid.times, choose_interpolation(runs))

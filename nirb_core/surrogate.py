@@ -45,8 +45,9 @@ class Surrogate:
         """The field for the parameters in a dict, a DataFrame or an xarray object.
 
         Lists are paired, one run a position. A ``time`` in the query sets the times of the answer:
-        a number or a list holds for every run, and a table's column gives each row its own. A
-        parameter or time outside its range is refused unless ``extrapolate`` is true.
+        a number or a list holds for every run, and a table's column gives each row its own. Dates
+        and durations are converted to the units of the stored times. A parameter or time outside
+        its range is refused unless ``extrapolate`` is true.
         """
         return answer(query, self.reduced.predict, self.training.box, self.grid, extrapolate)
 
@@ -137,7 +138,8 @@ class Surrogate:
     def project(self, field: xr.DataArray) -> xr.DataArray:
         """The true coefficients of simulated runs: those that a perfect regressor would predict."""
         field, layout, basis = self.grid.conform(field), self.reduced.layout, self.reduced.basis
-        if "time" in layout.mode_dims and not np.array_equal(field["time"], layout.times):
+        trajectories = "time" in layout.mode_dims
+        if trajectories and not np.array_equal(field["time"], self.grid.coords["time"]):
             raise ValueError("The modes are trajectories: the runs must have the stored times.")
         dims = layout.coefficient_dims
         shape = [field.sizes[dim] for dim in dims[:-1]]

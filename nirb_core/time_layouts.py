@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 
 from .regression import Regression
+from .times.interpolation import Interpolation
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +24,7 @@ class TimeLayout:
     """The simplest case, from which the layouts depart: one run is one snapshot."""
 
     times: np.ndarray  # The stored times.
+    curve: Interpolation = Interpolation()  # The spline between them.
 
     name: ClassVar[str]
     #: Which of the two factors has an axis of time.
@@ -34,6 +35,10 @@ class TimeLayout:
     def times_per_snapshot(self) -> int:
         """A snapshot's columns are all cells at the first of these times, then at the next..."""
         return len(self.times)
+
+    def interpolate(self, values: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """``values[..., stored time, cell]`` at other times."""
+        return self.curve(values, self.times, times)
 
     def columns(self, cells: np.ndarray, cell_count: int) -> np.ndarray:
         """The columns that belong to some of the cells."""
@@ -81,7 +86,7 @@ class Trajectories(TimeLayout):
     def modes_at(
         self, rows: np.ndarray, weights: np.ndarray, times: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        rows = interpolate(rows.reshape(len(rows), len(self.times), -1), self.times, times)
+        rows = self.interpolate(rows.reshape(len(rows), len(self.times), -1), times)
         nearest = abs(times[:, None] - self.times).argmin(axis=1)
         return rows.reshape(len(rows), -1), weights.reshape(len(self.times), -1)[nearest].ravel()
 
@@ -115,7 +120,7 @@ class Maps(TimeLayout):
 
     def coefficients(self, f: Regression, mu: np.ndarray, times: np.ndarray | None) -> np.ndarray:
         alpha = f(mu).reshape(len(mu), -1, len(self.times)).swapaxes(1, 2)
-        return alpha if times is None else interpolate(alpha, self.times, times)
+        return alpha if times is None else self.interpolate(alpha, times)
 
 
 class TimeAsInput(Maps):
@@ -124,30 +129,16 @@ class TimeAsInput(Maps):
     name = "input"
 
     def training_data(self, mu: np.ndarray, alpha: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return _with_times(mu, self.times), alpha.reshape(-1, alpha.shape[-1])
+        return self._with_times(mu, self.times), alpha.reshape(-1, alpha.shape[-1])
 
     def coefficients(self, f: Regression, mu: np.ndarray, times: np.ndarray | None) -> np.ndarray:
         times = self.times if times is None else times
-        return f(_with_times(mu, times)).reshape(len(mu), len(times), -1)
+        return f(self._with_times(mu, times)).reshape(len(mu), len(times), -1)
+
+    def _with_times(self, mu: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """One row for each run at each time, which is logarithmic if the spline's would be."""
+        times = self.curve.stretch(self.times, times)
+        return np.column_stack([np.repeat(mu, len(times), axis=0), np.tile(times, len(mu))])
 
 
 LAYOUTS = {layout.name: layout for layout in (Steady, Trajectories, Maps, TimeAsInput)}
-
-
-def _with_times(mu: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """One row for each run at each time."""
-    return np.column_stack([np.repeat(mu, len(times), axis=0), np.tile(times, len(mu))])
-
-
-def interpolate(values: np.ndarray, stored: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """``values[..., stored time, cell]`` at other times. Stored times come back untouched."""
-    if np.isin(times, stored).all():
-        return values[..., np.searchsorted(stored, times), :]
-    return spline_matrix(stored, times).astype(values.dtype) @ values
-
-
-def spline_matrix(stored: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """A cubic spline is linear in its values: this is its matrix ``[time, stored time]``."""
-    if len(stored) == 1:
-        return np.ones((len(times), 1))
-    return CubicSpline(stored, np.eye(len(stored)))(times)

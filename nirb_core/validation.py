@@ -16,7 +16,6 @@ import xarray as xr
 
 from .labels.runs import RunSummary, ValidationRuns
 from .reduced_model import ReducedModel
-from .time_layouts import interpolate
 from .uncertainty.between_times import interpolation_report
 
 
@@ -24,7 +23,7 @@ def validate(model: ReducedModel, training: RunSummary, runs: ValidationRuns) ->
     """See :meth:`Surrogate.validate` for what the result holds."""
     grid, times = training.grid, runs.times
     basis = model.basis_at(times)
-    mean_run = interpolate(training.mean, grid.times, times)
+    mean_run = model.layout.interpolate(training.mean, times)
 
     # Sums over the runs of the squared errors, [time, cell]. Runs are read a few at a time.
     total, truncation, regression, baseline = np.zeros((4, *mean_run.shape))

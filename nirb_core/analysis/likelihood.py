@@ -16,7 +16,6 @@ from scipy.linalg import orth, solve_triangular
 from scipy.spatial.distance import cdist
 
 from ..surrogate import Surrogate
-from ..time_layouts import spline_matrix
 from ..uncertainty.between_times import interpolation_variance
 from .observations import Observations
 from .sampling import draw
@@ -106,26 +105,26 @@ class Likelihood:
 
 def _design(model: Surrogate, data: Observations) -> tuple[np.ndarray, np.ndarray]:
     """The static part at the points, and ``[coefficient, point]``: what each one adds there."""
-    rows, stored = model.reduced.linear_form(), model.grid.times
+    rows, layout = model.reduced.linear_form(), model.reduced.layout
     if len(rows) > 1:  # Time is in the modes. Otherwise each stored time has its own coefficients.
-        seen = data.see(rows.swapaxes(0, 1), stored)
+        seen = data.see(rows.swapaxes(0, 1), layout)
         return seen[0], seen[1:]
-    seen, blend = (data.space @ rows[0].T).T, spline_matrix(stored, data.times)
+    seen, blend = (data.space @ rows[0].T).T, layout.curve.matrix(layout.times, data.times)
     return seen[0], (blend.T[:, None] * seen[1:]).reshape(-1, len(data.values))
 
 
 def _outside_modes(model: Surrogate, data: Observations, errors: np.ndarray) -> np.ndarray:
     """The variance of truncation and of interpolation in time, for typical parameters."""
-    bars, stored = model.error_bars, model.grid.times
+    bars, layout, stored = model.error_bars, model.reduced.layout, model.grid.times
     typical = draw(model.inputs, 16, seed=0)[0]
     growth = np.mean(bars.growth_at(model.training.box.to_unit(typical, extrapolate=False)) ** 2)
-    deviation = data.see(bars.deviation[None], stored)[0]
+    deviation = data.see(bars.deviation[None], layout)[0]
     variance = growth * (deviation**2 - np.mean(errors**2, axis=0)).clip(min=0)
     for time in np.setdiff1d(data.times, stored):
         now = data.times == time
         fields = model.evaluate(typical).reshape(-1, model.grid.cells)
         series = (data.space[now] @ fields.T).T.reshape(len(typical), len(stored), -1)
-        between = interpolation_variance(series, stored, np.array([time]), bars.gap_factor)
+        between = interpolation_variance(series, layout, np.array([time]), bars.gap_factor)
         variance[now] += between.mean(axis=0)[0]
     return variance
 

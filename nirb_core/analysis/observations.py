@@ -11,7 +11,8 @@ from scipy.spatial import Delaunay
 
 from ..labels.checks import check_units
 from ..labels.grid import Grid
-from ..time_layouts import spline_matrix
+from ..time_layouts import TimeLayout
+from ..times.dates import to_numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +59,8 @@ class Observations:
             if dim in grid.coords.indexes:
                 observed = observed.assign_coords({dim: grid.coords[dim].values})
         where = {str(k): at_points(observed[k]) for k in {*observed.coords, *observed.dims}}
+        if grid.transient and "time" in where:
+            where["time"] = to_numbers(where["time"], grid.coords["time"])
         times = _inside("time", where, grid.times) if grid.transient else np.zeros(len(sigma))
         spatial = [k for k, c in grid.coords.coords.items() if c.dims and "time" not in c.dims]
         named = [k for k in spatial if k in grid.dims] or spatial
@@ -66,9 +69,10 @@ class Observations:
         points = np.reshape(places, (-1, len(sigma))).T
         return cls(measured.astype(float), sigma, points, times, space)
 
-    def see(self, fields: np.ndarray, stored: np.ndarray) -> np.ndarray:
+    def see(self, fields: np.ndarray, layout: TimeLayout) -> np.ndarray:
         """Fields ``[row, stored time, cell]`` at the points: ``[row, point]``."""
-        pairs = zip(fields.swapaxes(0, 1), spline_matrix(stored, self.times).T, strict=True)
+        blend = layout.curve.matrix(layout.times, self.times)
+        pairs = zip(fields.swapaxes(0, 1), blend.T, strict=True)
         return np.asarray(sum((self.space @ m.T).T * share for m, share in pairs if share.any()))
 
 

@@ -26,11 +26,22 @@ def write_labelled(dataset: xr.Dataset) -> xr.Dataset:
     dataset = dataset.reset_index([k for k, i in indexes if k in dataset.dims and i.nlevels > 1])
     attrs = {name: variable.attrs for name, variable in dataset.variables.items()}
     described = {"attributes": to_json(dataset.attrs), "variable_attributes": to_json(attrs)}
-    return dataset.drop_attrs().drop_encoding().assign_attrs(described)
+    dataset = dataset.drop_attrs().drop_encoding()
+    for name, variable in list(dataset.variables.items()):
+        if variable.dtype.kind in "Mm":  # Dates and durations are written as NumPy counts them.
+            dataset[name] = (
+                variable.dims,
+                variable.values.view(np.int64),
+                {"dtype": str(variable.dtype)},
+            )
+    return dataset.assign_attrs(described)
 
 
 def read_labelled(group: xr.Dataset) -> xr.Dataset:
     attrs, by_variable = (json.loads(group.attrs[k]) for k in ("attributes", "variable_attributes"))
+    for name, variable in list(group.variables.items()):
+        if "dtype" in variable.attrs:
+            group[name] = (variable.dims, variable.values.view(variable.attrs["dtype"]))
     return with_attributes(group, attrs, by_variable)
 
 

@@ -17,6 +17,7 @@ from ..pod import Basis
 from ..reduced_model import ReducedModel
 from ..surrogate import Surrogate
 from ..time_layouts import LAYOUTS
+from ..times.interpolation import Interpolation
 from ..uncertainty.error_bars import ErrorBars, Growth
 from .checksum import verify
 from .format_1 import read_format_1
@@ -59,7 +60,8 @@ def _open(path: str | os.PathLike[str]) -> xr.DataTree:
 
 def _read(groups: Mapping[str, xr.Dataset]) -> Surrogate:
     basis = groups["/basis"]
-    layout = LAYOUTS[basis.attrs["time_layout"]](basis["times"].values)
+    curve = Interpolation(float(basis.attrs["time_scale"]), float(basis.attrs["step_ratio"]))
+    layout = LAYOUTS[basis.attrs["time_layout"]](basis["times"].values, curve)
     grid = _grid(groups["/grid"], transient=layout.name != "steady")
     return Surrogate(
         ReducedModel(_basis(basis), read_regression(groups["/regression"]), layout),

@@ -62,7 +62,11 @@ def _basis(model: ReducedModel) -> xr.Dataset:
         "singular_values": ("singular_value", model.basis.singular_values),
         "times": ("time", model.layout.times),
     }
-    return xr.Dataset(variables, attrs={"time_layout": model.layout.name})
+    curve = {
+        "time_scale": model.layout.curve.time_scale,
+        "step_ratio": model.layout.curve.step_ratio,
+    }
+    return xr.Dataset(variables, attrs={"time_layout": model.layout.name, **curve})
 
 
 def _error_bars(bars: ErrorBars) -> xr.Dataset:

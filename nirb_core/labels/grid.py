@@ -12,6 +12,7 @@ import xarray as xr
 
 from ..fast.blocks import BLOCK, parts
 from ..files.whole import NETCDF_LOCK
+from ..times.dates import time_units, to_labels, to_numbers
 from .checks import check_units
 
 
@@ -39,8 +40,9 @@ class Grid:
         coords = xr.Dataset(coords=kept).compute().copy(deep=True)
         if transient:
             times = field["time"].values
-            if times.dtype.kind not in "iuf" or not np.all(times[1:] > times[:-1]):
-                raise ValueError(f"Stored times must be increasing numbers, not {times}.")
+            if times.dtype.kind not in "iufMm" or not np.all(times[1:] > times[:-1]):
+                kinds = "numbers, or NumPy's dates or durations"
+                raise ValueError(f"Stored times must be increasing {kinds}, not {times}.")
             coords = coords.assign_coords(time=("time", times, field["time"].attrs))
         dims = tuple(str(d) for d in field.dims if d not in ("sample", "time"))
         name = None if field.name is None else str(field.name)
@@ -52,10 +54,21 @@ class Grid:
         """The number of cells at one time."""
         return math.prod(self.shape)
 
-    @property
+    @cached_property
     def times(self) -> np.ndarray:
-        """The stored times; a single zero for a steady field."""
-        return self.coords["time"].values.astype(float) if self.transient else np.zeros(1)
+        """The stored times as numbers; a single zero for a steady field."""
+        if not self.transient:
+            return np.zeros(1)
+        return to_numbers(self.coords["time"].values, self.coords["time"])
+
+    @cached_property
+    def time_units(self) -> str:
+        """The units of those numbers, or an empty string."""
+        return time_units(self.coords["time"]) if self.transient else ""
+
+    def label_times(self, dim: str, times: np.ndarray) -> xr.Variable:
+        """Such numbers as a coordinate along ``dim``: as dates, if the stored times are dates."""
+        return xr.Variable(dim, to_labels(times, self.coords["time"]), self.coords["time"].attrs)
 
     @property
     def units(self) -> str:
@@ -95,7 +108,7 @@ class Grid:
         if self.transient and (times is not None or "time" not in leading):
             coords = coords.drop_dims("time")
             if times is not None:
-                coords = coords.assign_coords(time=("time", times, self.coords["time"].attrs))
+                coords = coords.assign_coords(time=self.label_times("time", times))
         data = values.reshape(values.shape[: len(leading)] + self.shape)
         return xr.DataArray(data, coords.coords, leading + self.dims, self.name, dict(self.attrs))
 

@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from ..times.dates import to_numbers
 from .checks import check_units
 from .grid import Grid, parameter_names
 from .parameters import Parameter
@@ -47,7 +48,7 @@ class Query:
             )
         time = None
         if grid.transient and "time" in given:
-            times = _numbers("time", given.pop("time"))
+            times = _numbers("time", _times(given.pop("time"), grid))
             time = xr.Variable((time_dim,) * times.ndim, times)
         faults = {
             "Missing": [name for name in names if name not in given],
@@ -71,7 +72,7 @@ def _from_xarray(
     present = runs.variables if isinstance(runs, xr.Dataset) else runs.coords
     units = {p.name: p.units for p in parameters}
     if grid.transient:
-        units["time"] = grid.coords["time"].attrs.get("units", "")
+        units["time"] = grid.time_units
     given = {name: runs[name] for name in [*parameter_names(runs), *units] if name in present}
     for name, values in given.items():
         check_units(repr(name), values.attrs.get("units"), units.get(name))
@@ -80,7 +81,15 @@ def _from_xarray(
     return given, labels, "sample" if paired else "time"
 
 
+def _times(times: Any, grid: Grid) -> np.ndarray:
+    """Numbers, dates or durations, as numbers like the grid's times."""
+    check_units("'time'", str(getattr(times, "units", "")), grid.time_units)
+    return to_numbers(times, grid.coords["time"])
+
+
 def _numbers(name: str, values: Any) -> np.ndarray:
+    if getattr(getattr(values, "dtype", None), "kind", None) in ("M", "m"):
+        raise ValueError(f"{name!r} must be numbers, not dates or durations.")
     try:
         numbers = np.asarray(values, dtype=float)
     except (TypeError, ValueError) as error:
@@ -94,7 +103,7 @@ def read_times(time: ArrayLike, grid: Grid, extrapolate: bool) -> np.ndarray:
     """One or more times as an array. Those outside the stored ones are refused."""
     if not grid.transient:
         raise ValueError("The field is steady: it takes no time.")
-    times = np.asarray(time, dtype=float).reshape(-1, 1)
+    times = _times(time, grid).reshape(-1, 1)
     Box.of([Parameter("time", grid.times[0], grid.times[-1])]).to_unit(times, extrapolate)
     return times[:, 0]
 
@@ -116,7 +125,7 @@ def answer(
         times = read_times(asked.time.values, grid, extrapolate)
         rows = [compute(mu[[i]], times[[i]])[0, 0] for i in range(len(mu))]
         result = grid.label(np.array(rows), ("sample",))
-        result.coords["time"] = ("sample", times, grid.coords["time"].attrs)
+        result.coords["time"] = grid.label_times("sample", times)
     else:
         times = read_times(asked.time.values, grid, extrapolate)
         result = grid.label(compute(mu, times), ("sample", "time"), times)

@@ -2,6 +2,7 @@
 
 from ..pod import truncation_errors
 from ..reduced_model import ReducedModel
+from ..times.interpolation import Interpolation
 from .keywords import Keywords
 from .parameters import Parameter
 from .runs import RunSummary
@@ -17,10 +18,13 @@ def summarise(model: ReducedModel, training: RunSummary, keywords: Keywords) -> 
     if grid.dims:
         extent.append(f"{' × '.join(map(str, grid.shape))} ({', '.join(grid.dims)})")
     if grid.transient:
-        extent.append(f"{len(grid.times)} times from {grid.times[0]:g} to {grid.times[-1]:g}")
+        span = f"from {grid.times[0]:g} to {grid.times[-1]:g} {grid.time_units}".rstrip()
+        extent.append(f"{len(grid.times)} times {span}")
     runs = f"{len(training.values)} runs, {keywords.recipe or 'default'} recipe"
     if grid.transient:
         runs += f', time_layout="{model.layout.name}"'
+        if model.layout.curve != Interpolation():
+            runs += f", with {model.layout.curve}"
     width = max(len(p.name) for p in training.parameters)
     lines = [
         f"Surrogate of {title}",

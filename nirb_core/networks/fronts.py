@@ -38,7 +38,8 @@ class FrontRecipe(Recipe):
         to_beat = self._error_of_trajectories(runs)
         if to_beat is None:
             return trajectories, None
-        layout, truncation = TimeAsInput(self.layout.times), Truncation(at_most=self.maps)
+        layout = TimeAsInput(self.layout.times, self.layout.curve)
+        truncation = Truncation(at_most=self.maps)
         with_time = replace(trajectories, layout=layout, truncation=truncation)
         model, folds = with_time.fit(runs)
         r = len(model.basis.modes)

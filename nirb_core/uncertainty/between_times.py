@@ -1,49 +1,33 @@
 """What a spline misses between the stored times, estimated by leaving each of them out."""
 
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import xarray as xr
-from scipy import sparse
 
 from ..labels.runs import ValidationRuns
 from ..reduced_model import ReducedModel
-from ..time_layouts import spline_matrix
+from ..time_layouts import TimeLayout
+from ..times.dates import to_labels
+from ..times.left_out import left_out_errors
 
 #: A spline's error with one stored time left out, over its error half-way between stored times.
 #: Doubling a gap costs a factor of 2 at a kink and 16 on a smooth curve, so this is cautious.
 GAP_FACTOR = 3.0
-#: A stored time's pull on a spline fades nearly fourfold with each step. After so many it is nil.
-REACH = 32
-
-
-def left_out_errors(values: np.ndarray, stored: np.ndarray) -> np.ndarray:
-    """For ``values[run, time, cell]``, the error at each inner time of a spline without it."""
-    matrix = _left_out_matrix(tuple(stored))
-    return np.stack([matrix @ run for run in values])
-
-
-@lru_cache(maxsize=4)
-def _left_out_matrix(times: tuple[float, ...]) -> sparse.csr_array:
-    stored, entries, columns = np.array(times), [], []
-    for inner in range(1, len(stored) - 1):
-        near = np.arange(max(0, inner - REACH), min(len(stored), inner + REACH + 1))
-        others = near[near != inner]
-        entries.append(np.append(spline_matrix(stored[others], stored[[inner]]), -1))
-        columns.append(np.append(others, inner))
-    starts = np.cumsum([0, *map(len, columns)])
-    return sparse.csr_array((np.concatenate(entries), np.concatenate(columns), starts))
 
 
 def interpolation_variance(
-    values: np.ndarray, stored: np.ndarray, times: np.ndarray, gap_factor: float
+    values: np.ndarray, layout: TimeLayout, times: np.ndarray, gap_factor: float
 ) -> np.ndarray:
     """The variance ``[run, time, cell]`` of the spline's error: zero at the stored times.
 
     It peaks half-way through an interval, at a share of the errors from leaving out either end.
     """
-    errors = left_out_errors(values, stored) if len(stored) > 2 else values[:, -1:] - values[:, :1]
+    if len(layout.times) > 2:
+        errors = left_out_errors(values, layout.times, layout.curve)
+    else:
+        errors = values[:, -1:] - values[:, :1]
+    stored, times = (layout.curve.stretch(layout.times, t) for t in (layout.times, times))
     interval = np.clip(np.searchsorted(stored, times) - 1, 0, max(0, len(stored) - 2))
     ends = np.clip([interval - 1, interval], 0, errors.shape[1] - 1)
     position = (times - stored[interval]) / np.diff(stored, append=np.inf)[interval]
@@ -61,11 +45,12 @@ def interpolation_report(model: ReducedModel, runs: ValidationRuns) -> dict[str,
     squares, largest = np.zeros(len(stored) - 2), 0.0
     for mu, u in runs.batches():
         values = u[:, [position[time] for time in stored]] if simulated else model.predict(mu)
-        errors = left_out_errors(values, stored)
+        errors = left_out_errors(values, stored, model.layout.curve)
         squares += np.nanmean(errors**2, axis=2).sum(axis=0) / len(runs.mu)
         largest = max(largest, np.nanmax(abs(errors)))
     units = {"units": runs.training.grid.units}
-    by_time = xr.DataArray(np.sqrt(squares), {"left_out_time": stored[1:-1]}, attrs=units)
+    left_out = to_labels(stored[1:-1], runs.training.grid.coords["time"])
+    by_time = xr.DataArray(np.sqrt(squares), {"left_out_time": left_out}, attrs=units)
     return {
         "interpolation_rmse": ((), np.sqrt(squares.mean()), units),
         "interpolation_max": ((), largest, units),

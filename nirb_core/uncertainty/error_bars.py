@@ -10,7 +10,6 @@ import numpy as np
 
 from ..gaussian_process import SharedProcess
 from ..reduced_model import ReducedModel
-from ..time_layouts import interpolate
 from .between_times import GAP_FACTOR, interpolation_variance
 
 #: Half the width of a normal distribution's central 95 %, in standard deviations.
@@ -56,13 +55,14 @@ class ErrorBars:
         self, model: ReducedModel, mu: np.ndarray, times: np.ndarray | None = None
     ) -> np.ndarray:
         """That of ``model.predict(mu, times)``, as ``[run, time, cell]``."""
-        stored, growth = model.layout.times, self.growth_at(mu)[:, None, None]
+        layout, growth = model.layout, self.growth_at(mu)[:, None, None]
         masked = np.isnan(model.basis.static).reshape(-1, model.cells)
         deviation = np.where(masked, np.nan, self.deviation)
         if times is None:
             return growth * deviation
-        if np.isin(times, stored).all():
-            return growth * interpolate(deviation, stored, times)
-        linear = np.array([np.interp(times, stored, row) for row in np.eye(len(stored))]).T
-        between = interpolation_variance(model.predict(mu), stored, times, self.gap_factor)
+        if np.isin(times, layout.times).all():
+            return growth * layout.interpolate(deviation, times)
+        knots, points = (layout.curve.stretch(layout.times, t) for t in (layout.times, times))
+        linear = np.array([np.interp(points, knots, row) for row in np.eye(len(knots))]).T
+        between = interpolation_variance(model.predict(mu), layout, times, self.gap_factor)
         return np.sqrt(growth**2 * (linear @ deviation**2) + between)

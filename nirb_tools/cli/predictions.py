@@ -11,6 +11,7 @@ import xarray as xr
 from tqdm import tqdm
 
 import nirb_core as nirb
+from nirb_core.labels.query import read_times
 
 from ..files.tables import read_table
 
@@ -22,7 +23,7 @@ BLOCK_BYTES = 16_000_000
 def read_cases(path: str | os.PathLike[str], model: nirb.Surrogate) -> pd.DataFrame:
     """A table of the model's parameters. For a transient field it may have a column ``time``."""
     grid = model.grid
-    time = {"time": str(grid.coords["time"].attrs.get("units", ""))} if grid.transient else {}
+    time = {"time": grid.time_units} if grid.transient else {}
     cases = read_table(path, {p.name: p.units for p in model.inputs}, time)
     return cases.drop(columns="set", errors="ignore")
 
@@ -56,7 +57,11 @@ def predictions(
             answer(rows.iloc[: len(rows) // 2])  # Find the row by halving.
             answer(rows.iloc[len(rows) // 2 :])
             raise
-        return xr.Dataset(fields).drop_vars([*rows.columns, "sample"])
+        block = xr.Dataset(fields).drop_vars([*rows.columns, "sample"])
+        if "time" in block.dims and block["time"].dtype.kind in "Mm":  # Files hold plain numbers.
+            numbers = read_times(block["time"].values, model.grid, extrapolate=True)
+            block.coords["time"] = ("time", numbers, {"units": model.grid.time_units})
+        return block
 
     # Whatever times are asked for, the model may work through all those that it has stored.
     asked = max(field.nbytes for field in answer(cases.iloc[:1]).values())

@@ -140,7 +140,7 @@ def _sliders(
     ]
     return {
         "parameters": parameters,
-        "timeUnits": str(grid.coords["time"].attrs.get("units", "")) if grid.transient else None,
+        "timeUnits": grid.time_units if grid.transient else None,
         "start": [[name, float(value)] for name, value in start.items()],
     }
 

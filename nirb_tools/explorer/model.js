@@ -110,7 +110,7 @@ const row = (array, i) => array.subarray(i * array.shape[1], (i + 1) * array.sha
 
 /** The values of one picture, for parameters at these positions (0 to 1) in their ranges. */
 function predict(model, positions, frame, picture) {
-  const inputs = model.timeIsInput ? [...positions, model.frames[frame]] : positions;
+  const inputs = model.timeIsInput ? [...positions, model.timeInputs[frame]] : positions;
   const x = model.varying.map((j, i) => (inputs[j] - model.mean[i]) / model.deviation[i]);
   const overTime = row(model.outputBlend, frame);
   const blended = (outputs) => sum(outputs.length, (t) => overTime[t] * outputs[t]);

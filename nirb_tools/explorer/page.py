@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from nirb_core.time_layouts import Maps, TimeAsInput, spline_matrix
+from nirb_core.time_layouts import Maps, TimeAsInput
 
 from .regressors import describe
 from .sketch import Sketch
@@ -31,8 +31,9 @@ def pack_model(sketch: Sketch) -> str:
             "timeIsInput": layout.name == TimeAsInput.name,
             "regressor": describe(model, sketch.n_modes),
             "frames": frames,
-            "outputBlend": spline_matrix(output_times, frames),
-            "knotBlend": spline_matrix(sketch.knots[: len(sketch.mixtures)], frames),
+            "timeInputs": layout.curve.stretch(layout.times, frames),
+            "outputBlend": layout.curve.matrix(output_times, frames),
+            "knotBlend": layout.curve.matrix(sketch.knots[: len(sketch.mixtures)], frames),
             "offset": sketch.offset,
             "rowScale": sketch.row_scale,
             "mapScale": sketch.map_scale,

@@ -15,7 +15,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nirb_core import Surrogate
-from nirb_core.time_layouts import spline_matrix
 
 from .layout import Layout
 
@@ -69,7 +68,7 @@ class Sketch:
         mu = model.training.box.to_unit(array, extrapolate=False)
         alpha = model.reduced.coefficients(mu, times).reshape(len(mu), -1)
         alpha = np.insert(alpha[:, : self.n_modes], 0, 1.0, axis=1) * self.row_scale
-        blend = spline_matrix(self.knots[: len(self.mixtures)], times)[0]
+        blend = model.reduced.layout.curve.matrix(self.knots[: len(self.mixtures)], times)[0]
         fields = (alpha @ np.tensordot(blend, self.mixtures, 1) * self.map_scale) @ self.maps
         return np.where(self.masked[blend.argmax()], np.nan, self.offset + fields)
 

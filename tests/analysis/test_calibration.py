@@ -81,9 +81,9 @@ def test_observations_between_stored_times(runs, recipe):
 
 def test_an_unstructured_mesh_is_interpolated(runs, points):
     nodes = runs(plane, BOX, 20, y=Y, x=X).stack(node=("y", "x")).reset_index("node")
-    grid = nirb.fit(nodes, regressor="polynomial").grid
+    model = nirb.fit(nodes, regressor="polynomial")
     field = plane(1, -2, nodes.x, nodes.y).values[None, None]
-    seen = Observations.read(points, 1, grid).see(field, grid.times)[0]
+    seen = Observations.read(points, 1, model.grid).see(field, model.reduced.layout)[0]
     np.testing.assert_allclose(seen, points.value)
 
 

@@ -101,6 +101,17 @@ def test_every_kernel(browser, transient, tmp_path, regressor, settings):
     check_page(browser, model, tmp_path)
 
 
+@pytest.mark.parametrize("time_layout", ["trajectories", "maps", "input"])
+def test_logarithmic_times(browser, runs, tmp_path, time_layout):
+    def slowing(time, **others):
+        return wave(time=np.log10(time) / 4, **others)
+
+    field = runs(slowing, PARAMETERS, 20, time=np.logspace(0, 4, 5), y=Y, x=X)
+    model = nirb.fit(field, regressor="rbf", time_layout=time_layout, modes=5)
+    assert "logarithmic time" in repr(model)
+    check_page(browser, model, tmp_path)
+
+
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 @pytest.mark.parametrize("recipe", [None, "paper"])
 def test_every_network(browser, transient, tmp_path, monkeypatch, activation, recipe):

@@ -11,8 +11,9 @@ from nirb_core.kernel import CORRELATIONS
 from nirb_core.labels.ranges import Box
 from nirb_core.labels.runs import Runs
 from nirb_core.snapshots import Snapshots
-from nirb_core.time_layouts import Steady, spline_matrix
-from nirb_core.uncertainty.between_times import left_out_errors
+from nirb_core.time_layouts import Steady
+from nirb_core.times.interpolation import Interpolation
+from nirb_core.times.left_out import left_out_errors
 
 BOX = [nirb.Parameter("a", 1, 3, "log"), nirb.Parameter("b", -1, 1)]
 ASKED = np.array([[1.7, 0.2], [2.5, -0.6]])
@@ -74,10 +75,10 @@ def test_the_compiled_positions():
 def test_splines_through_nearby_times_leave_the_errors_of_whole_ones():
     rng = np.random.default_rng(0)
     stored, values = np.cumsum(rng.uniform(0.1, 3, 100)), rng.normal(size=(2, 100, 3))
-    found = left_out_errors(values, stored)
+    found = left_out_errors(values, stored, Interpolation())
     for i in (1, 40, 98):
         others = np.arange(100) != i
-        whole = spline_matrix(stored[others], stored[[i]]) @ values[:, others]
+        whole = Interpolation().matrix(stored[others], stored[[i]]) @ values[:, others]
         np.testing.assert_allclose(found[:, i - 1], whole[:, 0] - values[:, i], atol=1e-12)
 
 

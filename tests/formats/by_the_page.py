@@ -74,8 +74,18 @@ def regress(group, inputs):
     return terms @ group["factors"]
 
 
-def spline(knots, values, t):
+def tau(basis, t):
+    c = basis["time_scale"]
+    return t if np.isinf(c) else np.log(1 + (t - basis["times"][0]) / c)
+
+
+def spline(basis, knots, values, t):
     """The not-a-knot cubic spline, as a cubic plus a truncated cube at each true knot."""
+    h, R = np.diff(knots), basis["step_ratio"]
+    breaks = [j for j in range(1, len(h)) if max(h[j] / h[j - 1], h[j - 1] / h[j]) > R]
+    first = max([0, *(j for j in breaks if knots[j] < t)])
+    last = min([len(h), *(j for j in breaks if knots[j] >= t)])
+    knots, values = knots[first : last + 1], values[first : last + 1]
 
     def terms(t):
         degree = min(3, len(knots) - 1)
@@ -88,7 +98,7 @@ def stored_fields(file, mu):
     """The field ``[time, cell]`` at the stored times."""
     basis, regression = file["basis"], file["regression"]
     if basis["time_layout"] == "input":
-        alpha = np.array([regress(regression, np.r_[mu, t]) for t in basis["times"]])
+        alpha = np.array([regress(regression, np.r_[mu, tau(basis, t)]) for t in basis["times"]])
     else:
         alpha = regress(regression, mu).reshape(len(basis["modes"]), -1).T
     return (basis["static"] + alpha @ basis["modes"]).reshape(len(basis["times"]), -1)
@@ -96,15 +106,17 @@ def stored_fields(file, mu):
 
 def predict(file, values, time):
     basis, mu = file["basis"], positions(file, values)
+    time = tau(basis, time)
     if basis["time_layout"] == "input":
         u = basis["static"] + regress(file["regression"], np.r_[mu, time]) @ basis["modes"]
     else:
-        u = spline(basis["times"], stored_fields(file, mu), time)
+        u = spline(basis, tau(basis, basis["times"]), stored_fields(file, mu), time)
     return u.reshape(json.loads(file["grid"]["field"])["shape"])
 
 
 def deviation(file, values, time):
-    bars, times, mu = file["error_bars"], file["basis"]["times"], positions(file, values)
+    bars, basis, mu = file["error_bars"], file["basis"], positions(file, values)
+    times, time = tau(basis, basis["times"]), tau(basis, time)
     x, runs, nugget = standardised(bars, mu), bars["x"], bars["nugget"][0]
     K = np.array([kernel(bars, 0, run, runs) for run in runs])
     K += (nugget + 1e-15 * np.trace(K)) * np.eye(len(K))
@@ -116,6 +128,6 @@ def deviation(file, values, time):
     j, u = np.searchsorted(times, time) - 1, stored_fields(file, mu)
     s = (time - times[j]) / (times[j + 1] - times[j])
     ends = np.clip([j, j + 1], 1, len(times) - 2)
-    e = [spline(np.delete(times, i), np.delete(u, i, 0), times[i]) - u[i] for i in ends]
+    e = [spline(basis, np.delete(times, i), np.delete(u, i, 0), times[i]) - u[i] for i in ends]
     between = (4 * s * (1 - s) / bars["gap_factor"]) ** 2 * (e[0] ** 2 + e[1] ** 2) / 2
     return np.sqrt((1 - s) * variance[j] + s * variance[j + 1] + between)

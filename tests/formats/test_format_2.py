@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import netCDF4
 import numpy as np
 import pytest
+import xarray as xr
 
 import nirb_core as nirb
 from nirb_core.networks import network
@@ -36,6 +37,29 @@ def test_the_page_is_enough_for_a_prediction_and_its_error_bars(kind, tmp_path):
         np.testing.assert_allclose(found, model.predict(query), rtol=0, atol=1e-7)
         found = page.deviation(page.read(path), values, time)
         np.testing.assert_allclose(found, model.uncertainty(query), rtol=1e-3, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "times, layout",
+    [
+        (np.geomspace(0.01, 100, 7), "maps"),
+        (np.geomspace(0.01, 100, 7), "input"),
+        ([0, 0.001, 1, 2, 3, 4, 4.001, 5], "trajectories"),
+    ],
+)
+def test_the_page_is_enough_between_uneven_times(times, layout, tmp_path):
+    a = xr.DataArray(np.linspace(1, 2, 12), dims="sample")
+    time = xr.DataArray(times, {"time": times})
+    field = (np.log(0.01 + a * time) + (time > 4) + abs(a - 1.4)).assign_coords(a=a)
+    model = nirb.fit(field, regressor="rbf", time_layout=layout)
+    model.save(tmp_path / "model.nc")
+    file, again = page.read(tmp_path / "model.nc"), nirb.load(tmp_path / "model.nc")
+    assert np.isfinite([file["basis"]["time_scale"], file["basis"]["step_ratio"]]).any()
+    for query in ({"a": 1.5, "time": t} for t in (0.3, 2.5, 4.5)):
+        assert again.predict(query) == model.predict(query)
+        np.testing.assert_allclose(page.predict(file, [1.5], query["time"]), model.predict(query))
+        found = page.deviation(file, [1.5], query["time"])
+        np.testing.assert_allclose(found, model.uncertainty(query), rtol=1e-3)
 
 
 @pytest.mark.parametrize("kind", ["gp", "nn", "rbf", "polynomial"])
