@@ -1,5 +1,6 @@
 """The entrance: turn a user's keywords into a recipe, and follow it."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import xarray as xr
@@ -13,6 +14,8 @@ from .networks.plain import PlainRecipe
 from .recipe import Recipe, Truncation
 from .regression import Trainer
 from .regressors import regressor_named
+from .screening.columns import sample_columns
+from .screening.refusal import refuse_bad_runs
 from .surrogate import Surrogate
 from .time_layouts import LAYOUTS, Steady, TimeLayout
 from .times.choice import choose_interpolation
@@ -34,6 +37,7 @@ def fit(
     time_layout: str | None = None,
     recipe: str | None = None,
     basis: str | None = "pod",
+    keep: Iterable[Any] = (),
     seed: int = 0,
     attachments: xr.Dataset | None = None,
 ) -> Surrogate:
@@ -69,6 +73,9 @@ def fit(
         tolerance of 1e-4. A network takes time as an input.
     basis
         ``None`` skips the POD: a plain network then maps the parameters straight to every cell.
+    keep
+        The names of runs to trust. A run that contradicts the others and bears the mark of a fault,
+        such as a fill value or other units, is otherwise refused by name.
     seed
         Fixes a network's first weights, and the folds behind the error bars.
     attachments
@@ -76,6 +83,7 @@ def fit(
     """
     keywords = Keywords(regressor, dict(settings or {}), tolerance, modes, recipe, basis, seed)
     runs = Runs.read(field, weights)
+    refuse_bad_runs(runs, sample_columns(runs), keep)
     model, cross_validation = choose_recipe(runs, keywords, static, time_layout).fit(runs)
     attachments = xr.Dataset() if attachments is None else attachments.compute()
     return Surrogate(model, cross_validation, runs.summary, keywords, attachments)

@@ -111,8 +111,12 @@ class SharedProcess:
 
         That needs no further fits: for run :math:`i` it is :math:`(K^{-1} y)_i / (K^{-1})_{ii}`.
         """
-        inverse = cho_solve((self.kernel.cholesky(self.x), True), np.eye(len(self.x)))
+        inverse = self.inverse_covariance()
         return float(np.linalg.norm(inverse @ _anomaly(alpha) / np.diag(inverse)[:, None]))
+
+    def inverse_covariance(self) -> np.ndarray:
+        """:math:`K^{-1}`."""
+        return cho_solve((self.kernel.cholesky(self.x), True), np.eye(len(self.x)))
 
     def variance(self, mu: np.ndarray) -> np.ndarray:
         """The posterior variance for each run, up to a constant factor."""

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 import xarray as xr
-from scipy.spatial.distance import cdist
+from scipy.spatial import KDTree
 
 from ..fast.blocks import BLOCK, PIECE, parts
 from .grid import Grid, name_runs, parameter_names
@@ -15,8 +16,8 @@ from .parameters import Parameter
 from .query import Query, read_times
 from .ranges import Box
 
-#: Positions in a range that differ by less than this are the same, but for rounding in some file.
-SAME_POSITION = 1e-6
+#: Values are the same but for rounding if they differ by less than these shares of range and size.
+SAME_POSITION, SAME_VALUE = 1e-6, 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +54,16 @@ class RunSummary:
 
     def includes(self, values: np.ndarray) -> np.ndarray:
         """Whether each of ``values[run, parameter]`` is a training run's."""
+        return self.first_alike(values) < len(self.values)
+
+    def first_alike(self, values: np.ndarray) -> np.ndarray:
+        """For each run, the first training run with the same parameters, or else their count."""
         theirs, ours = (self.box.to_unit(v, extrapolate=True) for v in (values, self.values))
-        return cdist(theirs, ours, "chebyshev").min(axis=1) < SAME_POSITION
+        first = np.full(len(values), len(ours))
+        for run, near in enumerate(KDTree(ours).query_ball_point(theirs, SAME_POSITION, np.inf)):
+            same = np.all(abs(self.values[near] - values[run]) <= SAME_VALUE * abs(values[run]), 1)
+            first[run] = min(compress(near, same), default=len(ours))
+        return first
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +71,7 @@ class Runs:
     """The training runs. Their ``field`` may still be on disk.
 
     ``mu[run, parameter]`` are the positions in the ranges. ``weights[time, cell]`` are zero where
-    the field is masked, and ``lowest[time, cell]`` is the least value in any run.
+    the field is masked, and ``lowest[time, cell]`` and ``highest`` are the extremes of all runs.
     """
 
     field: xr.DataArray
@@ -70,6 +79,7 @@ class Runs:
     mu: np.ndarray
     weights: np.ndarray
     lowest: np.ndarray
+    highest: np.ndarray
 
     @classmethod
     def read(cls, field: xr.DataArray, weights: Any = None) -> Self:
@@ -88,7 +98,9 @@ class Runs:
         widened = np.array(["parameter_range" not in field[p.name].attrs for p in parameters])
         design = parameters, widened, _names(field), values
         summary = RunSummary(grid, *design, mean, ~varies, span, spread)
-        return cls(field, summary, summary.box.to_unit(values, extrapolate=True), weights, lowest)
+        # Twins that differ only by rounding get the very same position, and count as repeats.
+        mu = summary.box.to_unit(values[summary.first_alike(values)], extrapolate=True)
+        return cls(field, summary, mu, weights, lowest, highest)
 
     @property
     def dtype(self) -> np.dtype:

@@ -45,6 +45,9 @@ TIME_LAYOUT = click.option(
 @click.option("--recipe", type=click.Choice(["paper"]), help="Follow Degen et al.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @options.without
+@click.option(
+    "--keep", metavar="RUN", multiple=True, help="Trust this run, if it looks bad. May be repeated."
+)
 def fit(
     snapshots: Path,
     output: Path,

@@ -101,6 +101,16 @@ def test_a_model_knows_its_error_without_validation_runs(command, done, tmp_path
     assert (tmp_path / "report.html").read_text().count("<img") == 2
 
 
+def test_a_run_that_looks_bad_can_be_dropped_or_kept(command, done, tmp_path):
+    run = xr.load_dataset(tmp_path / "run7.nc")
+    run.u[1, 2] = -9999
+    run.to_netcdf(tmp_path / "run7.nc")
+    command("collect runs.csv run{run}.nc -o u.nc")
+    assert "Run 7 holds -9999" in command("fit u.nc -o model.nc", status=1)
+    assert "9 runs" in command("fit u.nc -o dropped.nc --without 7")
+    assert "10 runs" in command("fit u.nc -o kept.nc --keep 7")
+
+
 def test_from_runs_that_exist_to_predictions(command, done, tmp_path):
     command("collect runs.csv run{run}.nc -o u.nc")
     command("fit u.nc -o model.nc")

@@ -1,0 +1,102 @@
+"""A bad run is named, and an honest one is not, however odd."""
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import nirb_core as nirb
+
+pytestmark = pytest.mark.filterwarnings("ignore::nirb_core.FewSnapshotsWarning")
+X = np.linspace(0, 1, 50)
+DESIGN = nirb.latin_hypercube([nirb.Parameter(name, 0, 1) for name in "abc"], 50).to_numpy()
+
+
+def smooth(a, b, c):
+    return 20 + 60 * a * X + 10 * np.sin(3 * X * (1 + b)) + 2 * c * X**2
+
+
+def runs(function=smooth, design=DESIGN):
+    coords = {name: ("sample", column) for name, column in zip("abc", design.T, strict=True)}
+    coords["sample"] = [f"r{i}" for i in range(len(design))]
+    return xr.DataArray(function(*design.T[..., None]), coords, ("sample", "x"))
+
+
+def fit(field, **options):
+    return nirb.fit(field, regressor="rbf", **options)
+
+
+@pytest.mark.parametrize("run", [7, 20, 33])
+@pytest.mark.parametrize(
+    "spoil, words",
+    [
+        (lambda u: np.where(X[9] == X, -9999, u), "holds -9999"),
+        (lambda u: np.full_like(u, 1e30), r"holds 1e\+30"),
+        (lambda u: np.where(X[9] == X, 4321, u), "has a cell of 4321"),
+        (np.zeros_like, "is 0 wherever"),
+        (lambda u: 1000 * u, "is about 1000 times too large"),
+        (lambda u: u / 86400, "is about 86400 times too small"),
+        (lambda u: u + 273.15, "is about 273.15 too high"),
+    ],
+)
+def test_a_bad_run_is_named_with_its_fault(run, spoil, words):
+    field = runs()
+    field[run] = spoil(field[run].values)
+    with pytest.raises(ValueError, match=rf"^Run r{run} {words}.*drop_sel\(sample=\['r{run}'\]\)"):
+        fit(field)
+
+
+def test_nonsense_amid_sound_runs_and_a_stale_copy():
+    field, middle = runs(), np.argmin(np.linalg.norm(DESIGN - 0.5, axis=1))
+    field[middle] = np.random.default_rng(0).uniform(20, 80, len(X))
+    field[DESIGN[:, 0].argmin()] = field[DESIGN[:, 0].argmax()].values
+    with pytest.raises(ValueError, match=f"Run r{middle} differs") as refusal:
+        fit(field)
+    assert f"Run r{DESIGN[:, 0].argmin()} has just the values" in str(refusal.value)
+
+
+def test_several_are_named_at_once_and_can_be_dropped_or_kept():
+    field, bad = runs(), ["r3", "r12", "r30", "r41"]
+    field[[3, 30]] = field[[30, 3]].values
+    field[[12, 41]] = 0
+    with pytest.raises(ValueError, match="Runs r3 and r30 seem swapped") as refusal:
+        fit(field)
+    assert f"keep={bad}" in str(refusal.value)
+    with pytest.raises(ValueError, match=r"keep=\['r41'\]"):
+        fit(field, keep=bad[:3])
+    with pytest.raises(ValueError, match="no training run 'r99'"):
+        fit(field, keep="r99")
+    assert len(fit(field, keep=bad).training_values) == 50
+    assert len(fit(field.drop_sel(sample=bad)).training_values) == 46
+
+
+@pytest.mark.parametrize("gap", [0, 1e-12, 1e-7])
+def test_twins_that_disagree_are_named_and_if_kept_are_averaged(gap):
+    field = runs(design=np.r_[DESIGN, DESIGN[:1] * (1 + gap)])
+    field[-1] += 5
+    with pytest.raises(ValueError, match="Runs r0 and r50 have the same parameters"):
+        fit(field)
+    predicted = fit(field, keep=["r0", "r50"], tolerance=1e-9).evaluate(DESIGN[:2])
+    np.testing.assert_allclose(predicted, [field[0] + 2.5, field[1]], atol=1e-4)
+
+
+def noise(a):
+    return np.random.default_rng(len(a)).standard_t(4, a.shape)
+
+
+HONEST = {
+    "a pole at the edge": lambda a, b, c: smooth(a, b, c) / (a + 1e-3),
+    "growth over five decades": lambda a, b, c: smooth(a, b, c) * np.exp(12 * a * b),
+    "a resonance": lambda a, b, c: smooth(a, b, c) / ((a - 0.5) ** 2 + 1e-4),
+    "a jump": lambda a, b, c: smooth(a, b, c) + 30 * (b > 0.5) * X,
+    "one run beyond a threshold": lambda a, b, c: smooth(a, b, c) + 60 * (b == b.max()) * X,
+    "two branches": lambda a, b, c: smooth(a, b, c) * np.sign(a - b),
+    "nothing below an onset": lambda a, b, c: smooth(a, b, c) * np.sqrt((a - 0.1).clip(0)),
+    "noise": lambda a, b, c: smooth(a, b, c) + 3 * noise(a),
+}
+
+
+@pytest.mark.parametrize("name", HONEST)
+def test_honest_runs_pass(name):
+    for seed, count in enumerate([12, 12, 20, 30, 60]):
+        fit(runs(HONEST[name], np.random.default_rng(seed).random((count, 3))))
+    fit(runs(HONEST[name], DESIGN[:15].repeat(3, axis=0)))
