@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from .uncertainty.coverage import measure_coverage
 from .uncertainty.cross_validation import CrossValidation
 from .uncertainty.error_bars import ErrorBars
 from .uncertainty.report import cross_validation_report
+from .uncertainty.two_levels import check_error_known
 from .validation import validate
 
 
@@ -68,9 +69,14 @@ class Surrogate:
 
         It counts regression, truncation and interpolation between stored times, and is scaled so
         that 1.96 deviations covered 95 % of the errors in a cross-validation on the training runs.
-        It knows nothing of the simulator's own error, and only guesses beyond the ranges.
+        It knows nothing of the simulator's own error, and only guesses beyond the ranges. Where
+        the training runs have only two values of a parameter, any third is refused.
         """
-        deviation = partial(self.error_bars.standard_deviation, self.reduced)
+
+        def deviation(mu: np.ndarray, times: np.ndarray | None) -> np.ndarray:
+            check_error_known(self.training, mu)
+            return self.error_bars.standard_deviation(self.reduced, mu, times)
+
         return answer(query, deviation, self.training.box, self.grid, extrapolate)
 
     @property
@@ -155,7 +161,7 @@ class Surrogate:
 
     @cached_property
     def error_bars(self) -> ErrorBars:
-        """They are measured on first use, at the cost of up to ten fits."""
+        """They are measured on first use, at the cost of ten fits, and on a grid some more."""
         if isinstance(self.errors, ErrorBars):
             return self.errors
         return self.errors.error_bars()

@@ -11,6 +11,7 @@ from ..fast.blocks import parts
 from ..labels.parameters import Parameter
 from ..labels.query import Query
 from ..surrogate import Surrogate
+from ..uncertainty.two_levels import check_error_known
 from .sampling import check_learnt, draw, independent_distributions
 
 
@@ -55,9 +56,10 @@ def propagate(
         values = Query.read(samples, model.inputs, model.grid).values
     else:
         values = draw(independent_distributions(model, parameters), samples, seed)[0]
-    check_learnt(model)
     alpha, grid, bars = model.coefficients(values), model.grid, model.error_bars
     mu = model.training.box.to_unit(values, extrapolate=False)
+    check_error_known(model.training, mu)
+    check_learnt(model)
     # Each draw gets an error of its own: a normal score times its error bar.
     scores = np.random.default_rng(seed).permutation(ndtri((np.arange(len(mu)) + 0.5) / len(mu)))
     factors, varies = scores * bars.growth_at(mu), ~model.training.constant

@@ -7,6 +7,8 @@ import numpy as np
 from ..labels.checks import check_count
 from ..labels.parameters import Parameter
 from ..surrogate import Surrogate
+from ..uncertainty.report import expected_rmse
+from ..uncertainty.two_levels import check_error_known
 from .dependence import check_independent
 
 #: With this share of the mean run's error left, a surrogate explains only a third of the variance.
@@ -17,11 +19,11 @@ def check_learnt(model: Surrogate) -> None:
     """Refuse a surrogate whose variation is mostly its own error."""
     if model.error_bars.run_rmse is None:  # A file of format 1 cannot tell.
         return
-    errors = model.cross_validation
-    if errors.rmse > NOTHING_LEARNT * errors.baseline_rmse > 0:
+    rmse, baseline = expected_rmse(model.error_bars, model.training), model.training.baseline_rmse
+    if rmse > NOTHING_LEARNT * baseline > 0:
         raise ValueError(
             f"The surrogate has learnt next to nothing: its cross-validated error is "
-            f"{errors.rmse:.3g}, and that of the mean run {errors.baseline_rmse:.3g}. Add runs, "
+            f"{rmse:.3g}, and that of the mean run {baseline:.3g}. Add runs, "
             "and check that the parameters belong to these runs and that none is missing."
         )
 
@@ -41,7 +43,9 @@ def distributions(
     if unknown := sorted(chosen.keys() - set(model.parameters)):
         raise ValueError(f"Unknown parameters: {unknown}. The model's are {model.parameters}.")
     parameters = [chosen.get(p.name, p) for p in defaults]
-    model.training.box.to_unit(np.array([(p.low, p.high) for p in parameters]).T, extrapolate=False)
+    ends_and_middle = np.array([(p.low, p.high, p.from_unit(0.5)) for p in parameters]).T
+    mu = model.training.box.to_unit(ends_and_middle, extrapolate=False)
+    check_error_known(model.training, mu)
     return parameters
 
 

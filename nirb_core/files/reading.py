@@ -85,7 +85,7 @@ def _basis(group: xr.Dataset) -> Basis:
 
 def _error_bars(group: xr.Dataset) -> ErrorBars:
     process = SharedProcess(read_z_score(group), group["x"].values, read_kernels(group)[0])
-    growth = Growth(group.attrs["floor"], group.attrs["power"])
+    growth = Growth(group.attrs["floor"], group.attrs["power"], group.attrs["reach"])
     deviation, errors = group["deviation"].values, group["errors"].values
     run_rmse = group["run_rmse"].values if "run_rmse" in group else None
     return ErrorBars(process, growth, deviation, errors, run_rmse, group.attrs["gap_factor"])

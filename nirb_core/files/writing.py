@@ -79,8 +79,8 @@ def _error_bars(bars: ErrorBars) -> xr.Dataset:
     }
     if bars.run_rmse is not None:
         variables["run_rmse"] = ("training_run", bars.run_rmse)
-    attrs = {"floor": bars.growth.floor, "power": bars.growth.power, "gap_factor": bars.gap_factor}
-    return xr.Dataset(variables, attrs=attrs)
+    attrs = {"floor": bars.growth.floor, "power": bars.growth.power, "reach": bars.growth.reach}
+    return xr.Dataset(variables, attrs=attrs | {"gap_factor": bars.gap_factor})
 
 
 def _training(training: RunSummary) -> xr.Dataset:

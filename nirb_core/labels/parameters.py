@@ -58,7 +58,7 @@ class Parameter:
 
         Without ``scale``, values that are positive, span a factor of four or more and lie more
         evenly in their logarithm get a log scale. Without ``parameter_range``, the range is the
-        sampled one, widened by a tenth on each side in that scale.
+        sampled one, widened by a tenth on each side in that scale, but only half-way to zero.
         """
         name, attrs = str(coordinate.name), coordinate.attrs
         values = coordinate.values.astype(float)
@@ -72,6 +72,10 @@ class Parameter:
             raise ValueError(f"Parameter {name!r} has a log scale, but reaches {lowest:g}.")
         if "parameter_range" not in attrs and ends[0] < ends[1]:
             ends = cls(name, ends[0], ends[1], *described).from_unit([-0.1, 1.1])
+            if scale == "linear" and values.min() >= 0:
+                ends[0] = max(ends[0], values.min() / 2)
+            if values.max() <= 0:
+                ends[1] = min(ends[1], values.max() / 2)
         return cls(name, float(ends[0]), float(ends[1]), *described)
 
     def narrowed_to(self, values: np.ndarray) -> Parameter:

@@ -52,6 +52,11 @@ class RunSummary:
         columns = zip(self.parameters, self.widened, self.values.T, strict=True)
         return [p.narrowed_to(values) if widened else p for p, widened, values in columns]
 
+    @property
+    def baseline_rmse(self) -> float:
+        """The runs' root mean square distance from the mean of the other runs."""
+        return self.spread * len(self.values) / (len(self.values) - 1)
+
     def includes(self, values: np.ndarray) -> np.ndarray:
         """Whether each of ``values[run, parameter]`` is a training run's."""
         return self.first_alike(values) < len(self.values)

@@ -53,10 +53,9 @@ class PlainCrossValidation(CrossValidation):
     """Each fold trains a network on all cells again."""
 
     def error_bars(self) -> ErrorBars:
-        process = SharedProcess.fit(self.mu, self.targets)
-        left_out = self.left_out(process)
-        run_rmse = self.run_rmse(left_out, np.sum(left_out.errors**2, axis=(1, 2)))
-        errors, growth = left_out.without_growth()
+        tenths, left_out, process, growth = self.measure(SharedProcess.fit(self.mu, self.targets))
+        run_rmse = self.run_rmse(tenths, np.sum(tenths.errors**2, axis=(1, 2)))
+        errors = left_out.without(growth)
         errors *= coverage_factor(errors)
         deviation = np.sqrt(np.mean(errors**2, axis=0)).reshape(len(self.layout.times), -1)
         return ErrorBars(process, growth, deviation, errors @ self.basis.modes.T, run_rmse)

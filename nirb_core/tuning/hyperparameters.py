@@ -13,6 +13,7 @@ from scipy.linalg import lapack
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 
+from ..designs.structure import has_levels, levels
 from ..kernel import CORRELATIONS, Kernel, cholesky_with_nugget, warped
 from ..labels.checks import check_choice
 
@@ -32,6 +33,11 @@ EVALUATIONS = 80
 FLAT = 1.0
 #: More inputs than this are not mixed: a hundred runs could not tell how.
 MOST_MIXED = 16
+#: On a grid, the likelihood favours kernels that treat each level apart and know nothing between.
+#: So levels may lie no more than this many length scales apart, with this much warp and no mixing.
+LEVEL_GAP, LEVEL_WARP = 0.4, 0.5
+#: Nor may a length scale exceed this, or one input's curvature would be magnified by another's.
+LEVEL_LENGTH = 10.0
 #: For each part of ``theta``: its prior's mean and deviation, its start, its bounds, and its step.
 _PARTS = np.array(
     [
@@ -152,8 +158,13 @@ def search(
 ) -> Optimum:
     """Minimise the negative log posterior, starting ``near`` an earlier optimum if there is one."""
     d = x.shape[1]
-    counts = (d, d, d * d if mixed and d <= MOST_MIXED else 0, 1, 1)
+    gridded = has_levels(x)
+    counts = (d, d, d * d if mixed and d <= MOST_MIXED and not gridded.any() else 0, 1, 1)
     mean, deviation, start, low, high, step = np.repeat(_PARTS, counts, axis=0).T
+    for i in np.flatnonzero(gridded):
+        high[i] = np.log(LEVEL_GAP / np.median(np.diff(levels(x[:, i]))))
+        low[i] = -np.log(LEVEL_LENGTH)
+        low[d + i], high[d + i] = -LEVEL_WARP, LEVEL_WARP
     if near is not None:  # Where a length scale is huge or the nugget tiny, the cost is flat.
         start = np.r_[near.theta[:d].clip(min=-3.5), near.theta[d:-1], max(near.theta[-1], -10)]
     some = np.linspace(0, len(x) - 1, min(len(x), SEARCH_RUNS)).astype(int)
@@ -167,7 +178,11 @@ def search(
         score = (steps * step - mean) / deviation
         return value + 0.5 * score @ score, (gradient + score / deviation) * step
 
-    steps, bounds, left = start / step, np.column_stack([low, high]) / step[:, None], EVALUATIONS
+    steps, bounds, left = (
+        start.clip(low, high) / step,
+        np.column_stack([low, high]) / step[:, None],
+        EVALUATIONS,
+    )
     while True:  # After one poor step, L-BFGS-B may stop on a slope. So start it again from there.
         options = {"ftol": 1e-6, "gtol": FLAT, "maxfun": left, "maxls": 8, "maxcor": 20}
         found = minimize(posterior, steps, (), "L-BFGS-B", True, bounds=bounds, options=options)

@@ -6,10 +6,12 @@ import xarray as xr
 from ..labels.runs import ValidationRuns
 from ..reduced_model import ReducedModel
 from .error_bars import BAND, ErrorBars
+from .two_levels import check_error_known
 
 
 def measure_coverage(model: ReducedModel, bars: ErrorBars, runs: ValidationRuns) -> xr.Dataset:
     """See :meth:`Surrogate.coverage`."""
+    check_error_known(runs.training, runs.mu)
     covered, counted, variances, squares = [], [], [], []
     for mu, u in runs.batches():
         predicted = model.predict(mu, runs.times)

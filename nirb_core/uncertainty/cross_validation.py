@@ -4,27 +4,34 @@ Each tenth of the runs is left out in turn, the basis and the regressor are fitt
 and it is predicted. The root mean square of those errors is the error bars' map, and their relation
 to the distance from the other runs is the growth factor. Both are then scaled so that 1.96
 deviations cover 95 % of the errors.
+
+On a grid, a run that is left out has neighbours along every line through it, and a new run has
+none. So there whole levels are left out, and of one-at-a-time sweeps whole sweeps.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from itertools import product
 from typing import Self
 
 import numpy as np
 from scipy.linalg.blas import dgemm
 
+from ..designs.structure import has_levels, sweeps
 from ..fast.blocks import gram_matrix, parts
 from ..gaussian_process import SharedProcess
+from ..kernel import Kernel
 from ..pod import Basis, rank
 from ..regression import Trainer, average_repeats
 from ..snapshots import Snapshots
 from ..time_layouts import TimeLayout
 from .error_bars import BAND, ErrorBars, Growth
+from .folds import ENOUGH_RUNS, level_folds, random_folds
 
-FOLDS = 10
-#: No further fold is run once this many runs have been left out: their errors tell enough.
-ENOUGH_RUNS = 400
+#: Sweeps cannot show how parameters interact. We assume what a kernel with this length scale does.
+SWEEP_LENGTH = 5.0
+#: A few levels cannot show how fast errors fall with the gap, so we assume this low power.
+LEVEL_POWER = 0.3
 #: The most columns in which the coverage is measured.
 SAMPLED_COLUMNS = 2000
 
@@ -40,10 +47,13 @@ class LeftOut:
     errors: np.ndarray
     variance: np.ndarray
 
-    def without_growth(self) -> tuple[np.ndarray, Growth]:
-        """The errors at a growth factor of one, and that growth."""
-        growth = _fit_growth(np.sum(self.errors**2, axis=(1, 2)), self.variance)
-        return self.errors / growth(self.variance)[:, None, None], growth
+    def joined(self, other: Self) -> Self:
+        """These errors and the other's."""
+        return type(self)(*map(np.concatenate, zip(astuple(self), astuple(other), strict=True)))
+
+    def without(self, growth: Growth) -> np.ndarray:
+        """The errors at a growth factor of one."""
+        return self.errors / growth(self.variance)[:, None, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,24 +80,36 @@ class CrossValidation(ABC):
         regression = self.trainer.fit(*self.layout.training_data(self.mu[~held], known))
         return self.layout.coefficients(regression, self.mu[held], None)
 
-    def left_out(self, process: SharedProcess) -> LeftOut:
-        """Leave out each tenth of the runs in turn."""
-        mu, truth = self.mu, self.targets
-        errors, variance = np.empty_like(truth), np.empty(len(mu))
-        folds = np.random.default_rng(self.trainer.seed).permutation(len(mu)) % FOLDS
-        done = np.zeros(len(mu), dtype=bool)
-        for fold in np.unique(folds):
-            held = folds == fold
-            if np.ptp(mu[~held], axis=0).any():
-                errors[held] = self.predict(held, truth[~held]) - truth[held]
-            else:  # A single run is left to learn from.
-                errors[held] = truth[~held].mean(axis=0) - truth[held]
-            variance[held] = replace(process, x=process.x[~held]).variance(mu[held])
-            done |= held
-            if done.sum() >= ENOUGH_RUNS:
-                break
-        errors = errors[done].reshape(done.sum(), -1, truth.shape[-1])
-        return LeftOut(np.flatnonzero(done), errors, variance[done])
+    def left_out(self, process: SharedProcess, folds: list[np.ndarray]) -> LeftOut:
+        """Leave out the runs of each fold in turn."""
+        rows, errors, variance = [], [], []
+        for held in folds:
+            known, truth = self.targets[~held], self.targets[held]
+            try:
+                predicted = self.predict(held, known) if len(known) > 1 else known
+            except ValueError:  # What is left is too little for this regressor.
+                predicted = known.mean(axis=0)
+            rows.append(np.flatnonzero(held))
+            errors.append((predicted - truth).reshape(len(truth), -1, truth.shape[-1]))
+            variance.append(replace(process, x=process.x[~held]).variance(self.mu[held]))
+        return LeftOut(*map(np.concatenate, (rows, errors, variance)))
+
+    def measure(self, process: SharedProcess) -> tuple[LeftOut, LeftOut, SharedProcess, Growth]:
+        """The errors of random folds, those behind the error bars, and how the latter grow."""
+        tenths = self.left_out(process, random_folds(len(self.mu), self.trainer.seed))
+        if arms := sweeps(self.mu):
+            d = process.x.shape[1]
+            kernel = Kernel("cauchy", np.zeros(d), np.eye(d) / SWEEP_LENGTH, 0.0, 1e-12)
+            process = replace(process, kernel=kernel)
+            whole, power = self.left_out(process, arms), 1.0
+        elif folds := level_folds(self.mu):
+            whole, power = self.left_out(process, folds), LEVEL_POWER
+            if not has_levels(self.mu)[process.standardise.varying].all():
+                whole = whole.joined(tenths)
+        else:
+            squares = np.sum(tenths.errors**2, axis=(1, 2))
+            return tenths, tenths, process, _fit_growth(squares, tenths.variance)
+        return tenths, whole, process, Growth(1e-4 * np.median(whole.variance), power)
 
     def run_rmse(self, left_out: LeftOut, squares: np.ndarray) -> np.ndarray:
         """For each training run, from the left-out runs' sums of squares over all their values."""
@@ -154,9 +176,9 @@ class PodCrossValidation(CrossValidation):
 
     def error_bars(self) -> ErrorBars:
         modes, kept = self.basis.modes, len(self.basis.modes)
-        left_out = self.left_out(self.process)
-        run_rmse = self.run_rmse(left_out, self._sums_of_squares(left_out))
-        errors, growth = left_out.without_growth()
+        tenths, left_out, process, growth = self.measure(self.process)
+        run_rmse = self.run_rmse(tenths, self._sums_of_squares(tenths))
+        errors = left_out.without(growth)
         errors *= coverage_factor(errors @ self.sampled)
         # Beyond the kept modes, errors have the pattern of the training runs' truncation.
         missed = np.sum(self.targets[left_out.rows][..., kept:] ** 2)
@@ -165,7 +187,7 @@ class PodCrossValidation(CrossValidation):
         for part in parts(len(errors), variance.size):
             squares = np.square(errors[part].astype(modes.dtype) @ modes, dtype=float)
             variance += squares.sum(axis=0).reshape(variance.shape) / len(errors)
-        return ErrorBars(self.process, growth, np.sqrt(variance), errors, run_rmse)
+        return ErrorBars(process, growth, np.sqrt(variance), errors, run_rmse)
 
     def _sums_of_squares(self, left_out: LeftOut) -> np.ndarray:
         """Of each left-out run's errors in the field, with every cell counting the same."""
@@ -199,7 +221,8 @@ def _fit_growth(squared_errors: np.ndarray, variance: np.ndarray) -> Growth:
     floors, powers = np.median(variance) * np.logspace(-2, 1, 7), np.linspace(0.75, 2, 6)
     pairs = np.array(list(product(floors, powers)))
     misfit = np.log(squared_errors + 1e-300) - pairs[:, 1:] * np.log(pairs[:, :1] + variance)
-    return Growth(*pairs[np.argmin(misfit.var(axis=1))])
+    floor, power = pairs[np.argmin(misfit.var(axis=1))]
+    return Growth(floor, power, reach=float(variance.max()))
 
 
 def _sampled_columns(snapshots: Snapshots) -> np.ndarray:

@@ -18,13 +18,21 @@ BAND = 1.959964
 
 @dataclass(frozen=True)
 class Growth:
-    """How errors grow with the posterior variance of the shared process."""
+    """How errors grow with the posterior variance of the shared process.
+
+    That was measured up to the variance ``reach``. Beyond it, the law is a guess.
+    """
 
     floor: float
     power: float
+    reach: float = np.inf
 
     def __call__(self, variance: np.ndarray) -> np.ndarray:
         return (1 + variance / self.floor) ** (self.power / 2)
+
+    def margin(self, variance: np.ndarray) -> np.ndarray:
+        """A factor for caution, which rises from 1 to 2 as the variance passes the reach."""
+        return 1 + variance / (variance + self.reach)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +53,8 @@ class ErrorBars:
 
     def growth_at(self, mu: np.ndarray) -> np.ndarray:
         """The factor on the map for each run."""
-        return self.growth(self.process.variance(mu))
+        variance = self.process.variance(mu)
+        return self.growth(variance) * self.growth.margin(variance)
 
     def typical_variance(self, mu: np.ndarray) -> np.ndarray:
         """The variance ``[time, cell]``, averaged over the runs ``mu``."""

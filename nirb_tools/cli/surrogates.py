@@ -85,7 +85,11 @@ def fit(
         runs = runs.assign_attrs(units=units) if units else runs
         model = nirb.fit(runs, attachments=mesh_of(train), **method)
         model.save(output)
-    click.echo(f"{model}\n{Assessment(model, model.cross_validation)}\nWrote {output}.")
+    try:
+        errors = str(Assessment(model, model.cross_validation))
+    except ValueError as cause:  # The model predicts all the same, and new runs can validate it.
+        errors = f"Its error is unknown. {cause}"
+    click.echo(f"{model}\n{errors}\nWrote {output}.")
 
 
 @click.command()

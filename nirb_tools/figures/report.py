@@ -94,7 +94,7 @@ class Validation(Assessment):
     """A surrogate, runs that it has not seen, and its errors on them."""
 
     runs: xr.DataArray
-    coverage: float
+    coverage: float | None  # A model may have no error bars for these runs.
 
     introduction = "These runs took no part in the fit."
 
@@ -102,7 +102,11 @@ class Validation(Assessment):
     def of(cls, model: nirb.Surrogate, runs: xr.DataArray) -> Validation:
         """Compare with ``runs``. A training run among them would flatter, and is refused."""
         runs = model.grid.conform(runs)
-        return cls(model, model.validate(runs), runs, float(model.coverage(runs)["coverage"]))
+        errors = model.validate(runs)
+        try:
+            return cls(model, errors, runs, float(model.coverage(runs)["coverage"]))
+        except ValueError:
+            return cls(model, errors, runs, None)
 
     @property
     def title(self) -> str:
@@ -124,8 +128,13 @@ class Validation(Assessment):
             ("Worst run", size(errors.run_rmse.max()), f"RMSE of {self.worst['sample'].item()}"),
             ("Largest error", size(errors.max_error), "in any one cell"),
             ("Scaled MSE", f"{float(errors.scaled_mse):.3g}", "the measure of Degen et al."),
-            ("Coverage", f"{self.coverage:.1%}", "of values are within the 95% error bars"),
         ]
+        if self.coverage is None:
+            rows.append(("Coverage", "none", "a parameter has only two training values"))
+        else:
+            rows.append(
+                ("Coverage", f"{self.coverage:.1%}", "of values are within the 95% error bars")
+            )
         if "interpolation_rmse" in errors:
             between = size(errors.interpolation_rmse)
             rows.append(("Between times", between, "RMSE with one stored time left out"))

@@ -123,6 +123,7 @@ def deviation(file, values, time):
     k = kernel(bars, 0, x, runs)
     v = max(kernel(bars, 0, x, x) - k @ np.linalg.solve(K, k), 1e-14) + nugget
     variance = (1 + v / bars["floor"]) ** bars["power"] * bars["deviation"] ** 2
+    variance *= (1 + v / (v + bars["reach"])) ** 2
     if time in times:
         return np.sqrt(variance[list(times).index(time)])
     j, u = np.searchsorted(times, time) - 1, stored_fields(file, mu)

@@ -111,6 +111,13 @@ def test_a_run_that_looks_bad_can_be_dropped_or_kept(command, done, tmp_path):
     assert "10 runs" in command("fit u.nc -o kept.nc --keep 7")
 
 
+def test_two_values_give_a_model_whose_error_takes_new_runs(command, done, tmp_path):
+    done.loc[[12, 9, 1]].to_csv(tmp_path / "runs.csv")
+    command("collect runs.csv run{run}.nc -o u.nc")
+    assert "error is unknown" in command("fit u.nc -o model.nc")
+    assert "only two training values" in command("validate model.nc u.nc")
+
+
 def test_from_runs_that_exist_to_predictions(command, done, tmp_path):
     command("collect runs.csv run{run}.nc -o u.nc")
     command("fit u.nc -o model.nc")

@@ -1,0 +1,29 @@
+"""Which runs to leave out together, so that predicting them is like predicting a new run."""
+
+import math
+
+import numpy as np
+
+from ..designs.structure import has_levels, levels
+
+FOLDS = 10
+#: No further fold is made once this many runs have been left out: their errors tell enough.
+ENOUGH_RUNS = 400
+#: The most levels of one parameter that are left out.
+LEVELS = 4
+
+
+def random_folds(runs: int, seed: int) -> list[np.ndarray]:
+    """Tenths of the runs. Each fold says of every run whether it is left out."""
+    fold = np.random.default_rng(seed).permutation(runs) % FOLDS
+    return [fold == i for i in range(min(runs, FOLDS)) if np.sum(fold < i) < ENOUGH_RUNS]
+
+
+def level_folds(mu: np.ndarray) -> list[np.ndarray]:
+    """All the runs at an inner level, for each parameter that has only a few."""
+    folds = []
+    for column in mu.T[has_levels(mu)]:
+        inner = levels(column)[1:-1]
+        for level in inner[:: max(1, math.ceil(len(inner) / LEVELS))]:
+            folds.append(abs(column - level) <= 1e-6 * np.ptp(column))
+    return folds

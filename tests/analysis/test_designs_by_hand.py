@@ -1,0 +1,106 @@
+"""Error bars on grids, sweeps and clusters, and beyond the runs."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import nirb_core as nirb
+
+pytestmark = pytest.mark.filterwarnings("ignore::nirb_core.FewSnapshotsWarning")
+X, NEW = np.linspace(0.05, 1, 20), np.random.default_rng(0).random((300, 3))
+UNIT = [nirb.Parameter(name, 0, 1) for name in "abc"]
+
+
+def advection(a, b, c):
+    peclet = (1 + 4 * a) / (1 + b)
+    return (1 + c) * np.expm1(peclet * X) / np.expm1(peclet)
+
+
+def pressure_source(a, b, c):
+    depth = 0.5 + 0.5 * a
+    return (1 + b) * depth / (depth**2 + (X - 0.3 * c) ** 2) ** 1.5
+
+
+def decay_chain(a, b, c):
+    first, second = 1 + 2 * a, 4 + 3 * b
+    return c * np.exp(-second * X) + first / (second - first) * (
+        np.exp(-first * X) - np.exp(-second * X)
+    )
+
+
+def runs(function, design):
+    coords = {p.name: ("sample", v, p.attrs) for p, v in zip(UNIT, design.T, strict=True)}
+    return xr.DataArray(function(*design.T[..., None]), coords | {"x": X}, ("sample", "x"))
+
+
+def grid(*counts):
+    return np.array(list(product(*(np.linspace(0, 1, count) for count in counts))))
+
+
+def designs():
+    rng, steps = np.random.default_rng(1), np.linspace(-0.5, 0.5, 5)
+    centres = 0.1 + 0.8 * nirb.latin_hypercube(UNIT, 5).to_numpy()
+    return {
+        "three levels": grid(3, 3, 3),
+        "four levels": grid(4, 4, 3),
+        "sweeps": np.unique(0.5 + np.kron(steps[:, None], np.eye(3)), axis=0),
+        "clusters": centres.repeat(6, axis=0) + rng.uniform(-0.07, 0.07, (30, 3)),
+        "short of the edges": 0.1 + 0.8 * nirb.latin_hypercube(UNIT, 30).to_numpy(),
+    }
+
+
+@pytest.mark.parametrize("design", designs().values(), ids=designs())
+def test_the_band_covers_nine_in_ten(design):
+    """The cells of a field are wrong together, so one field scatters widely. Three are pooled."""
+    fields = advection, pressure_source, decay_chain
+    bands = [nirb.fit(runs(field, design)).coverage(runs(field, NEW)) for field in fields]
+    assert np.mean([band.coverage for band in bands]) >= 0.9
+
+
+@pytest.mark.parametrize("function", [advection, pressure_source, decay_chain])
+def test_on_a_hypercube_the_band_is_no_more_than_three_times_too_wide(function):
+    model = nirb.fit(runs(function, nirb.latin_hypercube(UNIT, 30).to_numpy()))
+    band = model.coverage(runs(function, NEW))
+    assert band.deviation < 3 * band.rmse
+
+
+@pytest.mark.parametrize("function", [advection, pressure_source, decay_chain])
+def test_on_a_grid_the_process_is_as_good_as_a_plain_spline(function):
+    field, new = runs(function, grid(4, 4, 4)), runs(function, NEW)
+    assert nirb.fit(field).validate(new).rmse < nirb.fit(field, regressor="rbf").validate(new).rmse
+
+
+def test_calibration_between_the_levels_holds_the_truth():
+    model = nirb.fit(runs(pressure_source, grid(3, 3, 3)))
+    truth = runs(pressure_source, np.array([[0.25, 0.75, 0.3]]))[0]
+    band = nirb.calibrate(model, truth, 0.003).quantile([0.025, 0.975])
+    assert all(band[name][0] < truth[name] < band[name][1] for name in "abc")
+
+
+def test_with_two_levels_whatever_rests_on_error_bars_is_refused():
+    model, new = nirb.fit(runs(advection, grid(4, 2, 4))), runs(advection, NEW[:5])
+    for ask in (
+        lambda: model.uncertainty(new),
+        lambda: model.coverage(new),
+        lambda: model.cross_validation,
+        lambda: nirb.sobol(model),
+        lambda: nirb.propagate(model),
+        lambda: nirb.propagate(model, new.to_dataset(name="u")),
+        lambda: nirb.calibrate(model, new[0], 0.1),
+    ):
+        with pytest.raises(ValueError, match="only two values of 'b', 0 and 1"):
+            ask()
+    held = nirb.propagate(model, parameters=[nirb.Parameter("b", 1, 1)])
+    expected = runs(advection, NEW * [1, 0, 1] + [0, 1, 0]).mean("sample")
+    np.testing.assert_allclose(held["mean"], expected, rtol=0.05)
+    assert model.validate(new).rmse < model.validate(new).baseline_rmse
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_widened_range_stays_on_its_side_of_zero(sign):
+    k = sign * np.linspace(0.2, 10, 12)
+    model = nirb.fit(xr.DataArray(k**2, {"k": ("sample", k)}, "sample"))
+    ends = sorted(sign * np.array([0.1, 10.98]))
+    assert [model.inputs[0].low, model.inputs[0].high] == pytest.approx(ends)
