@@ -1,6 +1,6 @@
 """The entrance: turn a user's keywords into a recipe, and follow it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import xarray as xr
@@ -19,6 +19,7 @@ from .screening.refusal import refuse_bad_runs
 from .surrogate import Surrogate
 from .time_layouts import LAYOUTS, Steady, TimeLayout
 from .times.choice import choose_interpolation
+from .tuning.scales import choose_scales
 
 PAPER_TOLERANCE = 1e-4
 #: The most modes that are kept by default if they are maps. There may be thousands of snapshots.
@@ -35,6 +36,7 @@ def fit(
     weights: Any = None,
     static: Any = None,
     time_layout: str | None = None,
+    scales: Mapping[str, str] | None = None,
     recipe: str | None = None,
     basis: str | None = "pod",
     keep: Iterable[Any] = (),
@@ -67,6 +69,10 @@ def fit(
         regressor. The default is trajectories. But where those hardly compress, as with a moving
         front, a network tries ``"input"``, unless ``tolerance``, ``modes`` or a static map is
         given. The model's summary shows the choice.
+    scales
+        ``"linear"`` or ``"log"`` for some parameters, by name: the scale on which the regressor
+        sees them. The default Gaussian process chooses the rest by how the field responds, and the
+        summary shows any change. Otherwise they stay on the scale of their distributions.
     recipe
         ``"paper"`` follows Degen et al.: remove the initial condition (nothing from a steady
         field), scale by min-max, and take one spatial POD over all runs and times, by default to a
@@ -83,7 +89,11 @@ def fit(
     """
     keywords = Keywords(regressor, dict(settings or {}), tolerance, modes, recipe, basis, seed)
     runs = Runs.read(field, weights)
-    refuse_bad_runs(runs, sample_columns(runs), keep)
+    columns, scales = sample_columns(runs), dict(scales or {})
+    refuse_bad_runs(runs, columns, keep)
+    if regressor == "gp" and recipe is None:
+        scales = choose_scales(runs, columns, scales)
+    runs = runs.with_scales(scales)
     model, cross_validation = choose_recipe(runs, keywords, static, time_layout).fit(runs)
     attachments = xr.Dataset() if attachments is None else attachments.compute()
     return Surrogate(model, cross_validation, runs.summary, keywords, attachments)

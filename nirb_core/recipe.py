@@ -29,8 +29,8 @@ class FewSnapshotsWarning(UserWarning):
 class Truncation:
     """How many modes to keep: ``modes`` of them, or enough for a relative error of ``tolerance``.
 
-    With neither, keep them until more would gain nothing beside the regression's error, but no
-    more than ``at_most``.
+    With neither, keep them until more would gain nothing beside the regression's error, but none
+    that is only rounding, and no more than ``at_most``.
     """
 
     modes: int | None = None
@@ -48,7 +48,8 @@ class Truncation:
             r = essential = modes_needed(sigma, self.tolerance)
         else:
             small_enough = truncation_errors(sigma) <= TRUNCATION_SHARE * regression_error
-            r = max(1, int(np.argmax(small_enough)))  # The first r for which that is true.
+            r = int(np.argmax(small_enough))  # The first r for which that is true.
+            r = max(1, min(r, int(np.sum(sigma > snapshots.round_off))))
             if self.at_most is not None:
                 r = min(r, self.at_most)
             r = _within_memory(snapshots, r)

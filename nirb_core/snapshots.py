@@ -47,6 +47,17 @@ class Snapshots:
         """The number of snapshots."""
         return self.runs.field.size // self.static.size
 
+    @property
+    def round_off(self) -> float:
+        """The largest singular value that the rounding of the runs' values could cause alone."""
+        size = np.maximum(abs(self.runs.lowest), abs(self.runs.highest))
+        steps = np.finfo(self.runs.dtype).eps * size * ~self.runs.summary.constant
+        variance = np.nan_to_num(steps**2 / 12 * self.runs.weights)
+        # For a matrix of independent errors, it is the largest norms of a row and a column, added.
+        by_time = variance.reshape(-1, self.static.size)
+        column = np.sqrt(len(self.runs.mu) * by_time.sum(axis=0).max())
+        return float(np.sqrt(by_time.sum(axis=1).max()) + column)
+
     def blocks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """``columns, X[:, columns]`` for a few columns at a time: X need not fit in memory."""
         for cells, u in self.runs.blocks(self.count):

@@ -45,7 +45,8 @@ def read_format_1(groups: Mapping[str, xr.Dataset]) -> Surrogate:
     kernel = _kernel("cauchy", bars.pilot.theta, bars.pilot.x.shape[1])
     process = SharedProcess(_z_score(bars.pilot.scores), bars.pilot.x, kernel)
     values = old.training_values
-    design = parameters, _widened(parameters, values), np.arange(len(values)), values
+    scales = tuple(p.scale for p in parameters)
+    design = parameters, scales, _widened(parameters, values), np.arange(len(values)), values
     kind = None if old.plain else "pod"
     return Surrogate(
         ReducedModel(basis, regression, _layout(old)(grid.times)),

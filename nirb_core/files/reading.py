@@ -92,7 +92,8 @@ def _error_bars(group: xr.Dataset) -> ErrorBars:
 
 
 def _training(group: xr.Dataset, grid: Grid, parameters: tuple[Parameter, ...]) -> RunSummary:
-    design = parameters, group["widened"].values == 1, group["name"].values, group["values"].values
+    scales, widened = tuple(group["regression_scale"].values.tolist()), group["widened"].values == 1
+    design = parameters, scales, widened, group["name"].values, group["values"].values
     mean, constant = group["mean"].values, group["constant"].values == 1
     span, spread = float(group.attrs["span"]), float(group.attrs["spread"])
     return RunSummary(grid, *design, mean, constant, span, spread)

@@ -85,6 +85,7 @@ def _error_bars(bars: ErrorBars) -> xr.Dataset:
 
 def _training(training: RunSummary) -> xr.Dataset:
     variables = {
+        "regression_scale": ("parameter", list(training.scales)),
         "widened": ("parameter", training.widened.astype(np.int8)),
         "name": ("run", training.names),
         "values": (("run", "parameter"), training.values),

@@ -27,7 +27,8 @@ class Parameter:
     low, high
         Its range. A surrogate refuses values outside it.
     scale
-        ``"linear"`` or ``"log"``: the scale in which it is sampled and regressed.
+        ``"linear"`` or ``"log"``: the scale in which it is distributed. A regressor may see it in
+        the other, if the field follows that better.
     distribution
         ``"uniform"`` in that scale, or ``"normal"`` in that scale, where the range is the mean
         ± 3 standard deviations and draws are truncated to it. Lognormal is ``"log"`` with

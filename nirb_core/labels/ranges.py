@@ -22,11 +22,14 @@ class Box:
     ranges: np.ndarray
 
     @classmethod
-    def of(cls, parameters: Sequence[Parameter]) -> Self:
-        """The box of these parameters. Its walls give a little, for values rounded in a file."""
+    def of(cls, parameters: Sequence[Parameter], scales: Sequence[str] = ()) -> Self:
+        """The box of these parameters, on their own scales or on others.
+
+        Its walls give a little, for values rounded in a file.
+        """
         ends = np.array([(p.low, p.high) for p in parameters], dtype=float).T
         low, high = ends + 1e-7 * abs(ends) * [[-1], [1]]
-        log = np.array([p.scale == "log" for p in parameters])
+        log = np.array(scales or [p.scale for p in parameters]) == "log"
         ends[:, log] = np.log(ends[:, log])
         width = np.where(ends[1] > ends[0], ends[1] - ends[0], np.inf)
         return cls(tuple(parameters), np.column_stack([low, high, log, ends[0], width]))
@@ -42,7 +45,7 @@ class Box:
         return (values >= self.ranges[:, 0]) & (values <= self.ranges[:, 1])
 
     def to_unit(self, values: ArrayLike, extrapolate: bool) -> np.ndarray:
-        """Positions in the ranges, 0 to 1 in each parameter's scale. Refuses what is outside."""
+        """Positions in the ranges, 0 to 1 in the box's scales. Refuses what is outside."""
         values = np.asarray(values, dtype=float)
         if values.ndim != 2 or values.shape[1] != len(self.parameters):
             names = [p.name for p in self.parameters]
@@ -50,11 +53,12 @@ class Box:
         unit, inside = self._to_unit(values)
         if not inside:
             for column, run in np.argwhere(~self.holds(values).T):
-                _check(self.parameters[column], values[run, column], extrapolate)
+                log = bool(self.ranges[column, 2])
+                _check(self.parameters[column], log, values[run, column], extrapolate)
         return unit
 
 
-def _check(parameter: Parameter, value: float, extrapolate: bool) -> None:
+def _check(parameter: Parameter, log: bool, value: float, extrapolate: bool) -> None:
     said = f"{parameter.name} = {value:g}"
     if not np.isfinite(value):
         raise ValueError(f"{said} is not a finite number.")
@@ -63,5 +67,5 @@ def _check(parameter: Parameter, value: float, extrapolate: bool) -> None:
             f"{said} is outside its range, {parameter.low:g} to {parameter.high:g}. "
             "Pass extrapolate=True to predict there anyway."
         )
-    if parameter.scale == "log" and value <= 0:
+    if log and value <= 0:
         raise ValueError(f"{said} must be positive: it is on a log scale.")

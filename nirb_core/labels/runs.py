@@ -1,6 +1,6 @@
 """Simulated runs, checked and ready to be read as plain arrays: for training, or for validation."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -11,6 +11,7 @@ import xarray as xr
 from scipy.spatial import KDTree
 
 from ..fast.blocks import BLOCK, PIECE, parts
+from .checks import check_choice
 from .grid import Grid, name_runs, parameter_names
 from .parameters import Parameter
 from .query import Query, read_times
@@ -24,6 +25,7 @@ SAME_POSITION, SAME_VALUE = 1e-6, 1e-5
 class RunSummary:
     """What a model remembers of its training runs.
 
+    ``scales`` are those in which positions in the ranges are measured, and regressed.
     ``widened[parameter]`` is true where no range was stated, so that we made one around the runs.
     ``values[run, parameter]`` are in the parameters' own units. ``mean[time, cell]`` is the mean
     run, NaN where the field is masked, and ``constant[time, cell]`` is true where all runs agree.
@@ -33,6 +35,7 @@ class RunSummary:
 
     grid: Grid
     parameters: tuple[Parameter, ...]
+    scales: tuple[str, ...]
     widened: np.ndarray
     names: np.ndarray
     values: np.ndarray
@@ -44,7 +47,7 @@ class RunSummary:
     @cached_property
     def box(self) -> Box:
         """The parameters' ranges."""
-        return Box.of(self.parameters)
+        return Box.of(self.parameters, self.scales)
 
     @property
     def distributions(self) -> list[Parameter]:
@@ -75,13 +78,12 @@ class RunSummary:
 class Runs:
     """The training runs. Their ``field`` may still be on disk.
 
-    ``mu[run, parameter]`` are the positions in the ranges. ``weights[time, cell]`` are zero where
-    the field is masked, and ``lowest[time, cell]`` and ``highest`` are the extremes of all runs.
+    ``weights[time, cell]`` are zero where the field is masked. ``lowest[time, cell]`` and
+    ``highest`` are the extremes of all runs.
     """
 
     field: xr.DataArray
     summary: RunSummary
-    mu: np.ndarray
     weights: np.ndarray
     lowest: np.ndarray
     highest: np.ndarray
@@ -101,11 +103,26 @@ class Runs:
         precision = np.finfo(np.result_type(field.dtype, np.float32)).eps
         varies = highest - lowest > 4 * precision * abs(mean) + 1e-14 * span
         widened = np.array(["parameter_range" not in field[p.name].attrs for p in parameters])
-        design = parameters, widened, _names(field), values
+        design = parameters, tuple(p.scale for p in parameters), widened, _names(field), values
         summary = RunSummary(grid, *design, mean, ~varies, span, spread)
+        return cls(field, summary, weights, lowest, highest)
+
+    @cached_property
+    def mu(self) -> np.ndarray:
+        """The positions in the ranges, ``[run, parameter]``."""
         # Twins that differ only by rounding get the very same position, and count as repeats.
-        mu = summary.box.to_unit(values[summary.first_alike(values)], extrapolate=True)
-        return cls(field, summary, mu, weights, lowest, highest)
+        values = self.summary.values[self.summary.first_alike(self.summary.values)]
+        return self.summary.box.to_unit(values, extrapolate=True)
+
+    def with_scales(self, scales: Mapping[str, str]) -> Self:
+        """The same runs, with the positions of the named parameters on these scales."""
+        summary = self.summary
+        own = {p.name: p for p in summary.parameters}
+        for name, scale in scales.items():
+            check_choice("A name in scales", name, own)
+            replace(own[name], scale=scale)  # It refuses a scale that the range does not allow.
+        chosen = tuple(scales.get(name, p.scale) for name, p in own.items())
+        return replace(self, summary=replace(summary, scales=chosen))
 
     @property
     def dtype(self) -> np.dtype:

@@ -6,6 +6,7 @@ of :mod:`nirb_core.kernel` is :math:`M_{ij} = (\delta_{ij} + B_{ij}) / \ell_j`. 
 has a zero diagonal, and may be left out. Each output's variance has a closed form.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,6 +32,10 @@ SEARCH_RUNS = 300
 EVALUATIONS = 80
 #: It ends sooner where no step changes the log posterior by this much: the runs cannot tell more.
 FLAT = 1.0
+#: A search that ends with a nugget above this may have taken quick variation for noise...
+NOISY = 1e-2
+#: ...so it is repeated from these length scales, if they are more probable from the start.
+SHORT_LENGTHS = (1.0, 0.4, 0.15)
 #: More inputs than this are not mixed: a hundred runs could not tell how.
 MOST_MIXED = 16
 #: On a grid, the likelihood favours kernels that treat each level apart and know nothing between.
@@ -60,10 +65,14 @@ class Optimum:
 
 def kernel_for_all(x: np.ndarray, y: np.ndarray) -> Kernel:
     """One smooth kernel, without mixing, for all of ``y[run, output]`` with one variance."""
+    return kernel_of("cauchy", search_for_all(x, y).theta, x.shape[1])
+
+
+def search_for_all(x: np.ndarray, y: np.ndarray) -> Optimum:
+    """The search behind :func:`kernel_for_all`."""
     if y.shape[1] > len(y):
         y = np.linalg.qr(y.T).R.T  # The same inner products between runs, in few columns.
-    best = search("cauchy", x, y[..., None], np.ones(1), mixed=False)
-    return kernel_of("cauchy", best.theta, x.shape[1])
+    return search("cauchy", x, y[..., None], np.ones(1), mixed=False)
 
 
 def kernels_for_groups(
@@ -178,15 +187,28 @@ def search(
         score = (steps * step - mean) / deviation
         return value + 0.5 * score @ score, (gradient + score / deviation) * step
 
-    steps, bounds, left = (
-        start.clip(low, high) / step,
-        np.column_stack([low, high]) / step[:, None],
-        EVALUATIONS,
-    )
+    bounds = np.column_stack([low, high]) / step[:, None]
+    found = _descend(posterior, start.clip(low, high) / step, bounds)
+    if found.theta[-1] * step[-1] > np.log(NOISY):
+        starts = [np.r_[np.full(d, -np.log(length)), mean[d:-1], -10] for length in SHORT_LENGTHS]
+        starts = [start.clip(low, high) / step for start in starts]
+        costs = [posterior(start)[0] for start in starts]
+        if min(costs) < found.cost:
+            found = _descend(posterior, starts[np.argmin(costs)], bounds)
+    return Optimum(found.cost, found.theta * step)
+
+
+def _descend(
+    posterior: Callable[[np.ndarray], tuple[float, np.ndarray]],
+    steps: np.ndarray,
+    bounds: np.ndarray,
+) -> Optimum:
+    """Go downhill from one start. Here ``theta`` is counted in steps."""
+    left = EVALUATIONS
     while True:  # After one poor step, L-BFGS-B may stop on a slope. So start it again from there.
         options = {"ftol": 1e-6, "gtol": FLAT, "maxfun": left, "maxls": 8, "maxcor": 20}
         found = minimize(posterior, steps, (), "L-BFGS-B", True, bounds=bounds, options=options)
         steps, left = found.x, left - found.nfev
         free = (steps > bounds[:, 0]) & (steps < bounds[:, 1])
         if left <= 0 or not found.nit or abs(found.jac * free).max() < 2 * FLAT:
-            return Optimum(found.fun, steps * step)
+            return Optimum(found.fun, steps)

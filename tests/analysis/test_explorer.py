@@ -112,6 +112,12 @@ def test_logarithmic_times(browser, runs, tmp_path, time_layout):
     check_page(browser, model, tmp_path)
 
 
+def test_a_slider_follows_the_regressors_scale(browser, transient, tmp_path):
+    model = nirb.fit(transient, scales={"speed": "log", "rate": "linear"}, modes=5)
+    values = drawn(browser, explore(model, tmp_path / "page.html"), **MOVED)
+    assert_close(values, model.evaluate([[2**0.83, 0.1 + 2.9 * 0.21]], 1.0))
+
+
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 @pytest.mark.parametrize("recipe", [None, "paper"])
 def test_every_network(browser, transient, tmp_path, monkeypatch, activation, recipe):

@@ -35,8 +35,8 @@ def read(path):
 
 
 def positions(file, values):
-    p, mu = file["parameters"], []
-    for value, low, high, scale in zip(values, p["low"], p["high"], p["scale"], strict=True):
+    p, scales, mu = file["parameters"], file["training"]["regression_scale"], []
+    for value, low, high, scale in zip(values, p["low"], p["high"], scales, strict=True):
         f = np.log if scale == "log" else float
         mu.append(0.0 if low == high else (f(value) - f(low)) / (f(high) - f(low)))
     return np.array(mu)
