@@ -1,6 +1,7 @@
 """The entrance: turn a user's keywords into a recipe, and follow it."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import xarray as xr
@@ -19,6 +20,7 @@ from .screening.refusal import refuse_bad_runs
 from .surrogate import Surrogate
 from .time_layouts import LAYOUTS, Steady, TimeLayout
 from .times.choice import choose_interpolation
+from .transforms.choice import choose_transform
 from .tuning.scales import choose_scales
 
 PAPER_TOLERANCE = 1e-4
@@ -33,6 +35,8 @@ def fit(
     settings: dict[str, Any] | None = None,
     tolerance: float | None = None,
     modes: int | None = None,
+    transform: str | float | None = None,
+    bounds: tuple[float | None, float | None] | None = None,
     weights: Any = None,
     static: Any = None,
     time_layout: str | None = None,
@@ -58,6 +62,13 @@ def fit(
     tolerance, modes
         Keep the fewest modes that reproduce the training runs to this relative error, or keep this
         many. With neither, modes are kept until the rest is small beside the regression's error.
+    transform
+        ``"none"``, ``"log"`` or a power such as 0.25: the POD and the regressor then work on that
+        of the field. The default Gaussian process chooses it, unless ``tolerance``, ``modes`` or
+        ``static`` is given. Every result but the modes is in the field's own units.
+    bounds
+        ``(low, high)``, which no prediction crosses. Either may be None. By default they are the
+        extremes on which the training runs rest, unless ``transform="none"``.
     weights
         How much each cell counts in the POD, such as its volume: a DataArray over some of the
         field's dimensions, or an array of the shape of space.
@@ -91,8 +102,14 @@ def fit(
     runs = Runs.read(field, weights)
     columns, scales = sample_columns(runs), dict(scales or {})
     refuse_bad_runs(runs, columns, keep)
-    if regressor == "gp" and recipe is None:
-        scales = choose_scales(runs, columns, scales)
+    free_to_choose = regressor == "gp" and recipe is None
+    open_power = free_to_choose and all(given is None for given in (tolerance, modes, static))
+    if recipe == "paper" and transform is None:
+        transform = "none"
+    chosen = choose_transform(runs.with_scales(scales), columns, transform, bounds, open_power)
+    runs = replace(runs, transform=chosen)
+    if free_to_choose:
+        scales = choose_scales(runs, chosen.forward(columns), scales)
     runs = runs.with_scales(scales)
     model, cross_validation = choose_recipe(runs, keywords, static, time_layout).fit(runs)
     attachments = xr.Dataset() if attachments is None else attachments.compute()

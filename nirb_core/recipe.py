@@ -87,7 +87,7 @@ class Recipe:
 
         # Step 4: learn the coefficients as functions of the parameters.
         x, y = self.layout.training_data(mu, alpha[..., :r])
-        model = ReducedModel(basis, self.trainer.fit(x, y), self.layout)
+        model = ReducedModel(basis, self.trainer.fit(x, y), self.layout, runs.transform)
 
         # Step 5, validation, takes new runs. Error bars come from these ones, by repeating steps 3
         # and 4 with some left out. That is ten more fits, so it waits until it is needed.

@@ -7,18 +7,27 @@ import numpy as np
 from .pod import Basis
 from .regression import Regression
 from .time_layouts import TimeLayout
+from .transforms.transform import Transform
 
 
 @dataclass(frozen=True, eq=False)
 class ReducedModel:
-    r""":math:`u(\mu) = u_0 + \alpha(\mu)\, \Psi`. Without ``times``, at all stored times."""
+    r""":math:`u(\mu) = u_0 + \alpha(\mu)\, \Psi`. Without ``times``, at all stored times.
+
+    With a ``transform``, that sum is a root or the logarithm of the field, or yet to be bounded.
+    """
 
     basis: Basis
     regression: Regression
     layout: TimeLayout
+    transform: Transform = Transform()
 
     def predict(self, mu: np.ndarray, times: np.ndarray | None = None) -> np.ndarray:
         """The fields ``[run, time, cell]``."""
+        return self.transform.inverse(self.predict_transformed(mu, times))
+
+    def predict_transformed(self, mu: np.ndarray, times: np.ndarray | None = None) -> np.ndarray:
+        """The sums of the modes ``[run, time, cell]``."""
         alpha = self.coefficients(mu, times)
         u = self.basis_at(times).expand_quickly(alpha)
         return u.reshape(len(mu), -1, self.cells)
@@ -39,14 +48,14 @@ class ReducedModel:
         """The number of cells at one time."""
         return self.basis.rows.shape[1] // self.layout.times_per_snapshot
 
-    def fields_in(self, cells: np.ndarray, alpha: np.ndarray) -> np.ndarray:
-        """Part of the fields ``[run, stored time, cell]``, for analyses of very many runs."""
+    def transformed_in(self, cells: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+        """Part of those sums ``[run, stored time, cell]``, for analyses of very many runs."""
         u = self.basis.expand(alpha, self.layout.columns(cells, self.cells))
         return u.reshape(len(alpha), -1, len(cells))
 
     def linear_form(self) -> np.ndarray:
         """The static part and then the modes, as ``[time or 1, row, cell]``.
 
-        It is for shortcuts that work on coefficients alone, because the field is linear in them.
+        It is for shortcuts that work on coefficients alone, because the sum is linear in them.
         """
         return self.basis.rows.reshape(len(self.basis.rows), -1, self.cells).swapaxes(0, 1)

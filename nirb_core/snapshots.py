@@ -1,4 +1,4 @@
-"""Step 2: the training runs, less their static part, as the rows of a matrix :math:`X`."""
+"""Step 2: the runs, transformed and less their static part, as the rows of a matrix :math:`X`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -39,7 +39,8 @@ class Snapshots:
         if not np.isfinite(u0[~masked]).all():
             raise ValueError("static has NaN or infinite values where the field has none.")
         if min_max:
-            u0 += np.nanmin(runs.lowest - u0.reshape(-1, runs.summary.grid.cells))
+            lowest = runs.transform.forward(runs.lowest)
+            u0 += np.nanmin(lowest - u0.reshape(-1, runs.summary.grid.cells))
         return cls(runs, layout, u0, weights, centred=isinstance(static, str) and static == "mean")
 
     @property
@@ -50,8 +51,10 @@ class Snapshots:
     @property
     def round_off(self) -> float:
         """The largest singular value that the rounding of the runs' values could cause alone."""
-        size = np.maximum(abs(self.runs.lowest), abs(self.runs.highest))
-        steps = np.finfo(self.runs.dtype).eps * size * ~self.runs.summary.constant
+        runs, forward = self.runs, self.runs.transform.forward
+        top = np.where(abs(runs.lowest) > abs(runs.highest), runs.lowest, runs.highest)
+        next_value = top + np.finfo(runs.dtype).eps * abs(top)
+        steps = (forward(next_value) - forward(top)) * ~runs.summary.constant
         variance = np.nan_to_num(steps**2 / 12 * self.runs.weights)
         # For a matrix of independent errors, it is the largest norms of a row and a column, added.
         by_time = variance.reshape(-1, self.static.size)
@@ -78,9 +81,9 @@ class Snapshots:
 
 def _static_part(runs: Runs, static: Any) -> np.ndarray:
     """The map ``[time, cell]`` that ``static`` stands for. One row holds for all times."""
-    mean, grid = runs.summary.mean, runs.summary.grid
+    mean, grid = runs.transformed_mean, runs.summary.grid
     if not isinstance(static, str):
-        return grid.spread(static, "static")
+        return runs.transform.forward(grid.spread(static, "static"))
     named = {"mean": mean, "none": np.zeros((1, grid.cells))}
     if grid.transient:
         named["initial"] = mean[:1]

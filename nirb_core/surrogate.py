@@ -33,7 +33,8 @@ class Surrogate:
 
     The static part :math:`u_0` and the modes :math:`\psi_i` come from the POD, and the
     coefficients :math:`\alpha_i` from the regressor. Results have the dimensions ``sample``,
-    ``time`` and then those of space, in the order of the training field.
+    ``time`` and then those of space, in the order of the training field. If the summary shows a
+    transform, the sum is that of the field, and so are the modes and their coefficients.
     """
 
     reduced: ReducedModel
@@ -108,6 +109,8 @@ class Surrogate:
         -------
         xarray.Dataset
             - ``rmse``, ``max_error``: over all runs, times and cells.
+            - ``relative_error``: for a positive field that spans decades, each run's median of the
+              error over the value, averaged. Values under a millionth of the peak are left out.
             - ``scaled_mse``: the papers' measure, the mean square of the error over the training
               range of the field less its initial condition.
             - ``truncation_rmse``, ``regression_rmse``: what the modes cannot represent, and what
@@ -149,7 +152,8 @@ class Surrogate:
             raise ValueError("The modes are trajectories: the runs must have the stored times.")
         dims = layout.coefficient_dims
         shape = [field.sizes[dim] for dim in dims[:-1]]
-        alpha = basis.project(self.grid.flatten(field).reshape(*shape, -1))
+        snapshots = self.reduced.transform.forward(self.grid.flatten(field))
+        alpha = basis.project(snapshots.reshape(*shape, -1))
         coords = {k: c.variable for k, c in field.coords.items() if set(c.dims) <= set(dims)}
         labelled = xr.DataArray(alpha, coords, dims, "coefficient")
         return labelled.assign_coords(mode=1 + np.arange(self.n_modes))

@@ -7,6 +7,7 @@ that the :math:`r` modes could do with perfect coefficients, the error has two p
                      + \underbrace{(\hat u - u_r)}_\text{regression} .
 
 The first is perpendicular to the modes and the second lies along them, so their squares add up.
+For a transformed field that holds only roughly, since errors are measured in its own units.
 """
 
 from typing import Any
@@ -16,6 +17,7 @@ import xarray as xr
 
 from .labels.runs import RunSummary, ValidationRuns
 from .reduced_model import ReducedModel
+from .transforms.relative_error import relative_report
 from .uncertainty.between_times import interpolation_report
 
 
@@ -30,7 +32,8 @@ def validate(model: ReducedModel, training: RunSummary, runs: ValidationRuns) ->
     run_rmse, worst_error, max_error = [], np.zeros(mean_run.shape), 0.0
     for mu, u in runs.batches():
         predicted = model.predict(mu, times)
-        best_possible = basis.closest(u.reshape(-1, basis.static.size)).reshape(u.shape)
+        snapshots = model.transform.forward(u).reshape(-1, basis.static.size)
+        best_possible = model.transform.inverse(basis.closest(snapshots)).reshape(u.shape)
         total += sum_of_squares(predicted - u)
         truncation += sum_of_squares(best_possible - u)
         regression += sum_of_squares(predicted - best_possible)
@@ -61,7 +64,8 @@ def validate(model: ReducedModel, training: RunSummary, runs: ValidationRuns) ->
         "truncation_map": grid.label_map(truncation, times),
         "regression_map": grid.label_map(regression, times),
     }
-    return xr.Dataset(report | interpolation_report(model, runs), runs.coords)
+    report |= interpolation_report(model, runs) | relative_report(model, runs)
+    return xr.Dataset(report, runs.coords)
 
 
 def sum_of_squares(errors: np.ndarray) -> np.ndarray:

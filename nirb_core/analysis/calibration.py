@@ -13,6 +13,7 @@ from .likelihood import Likelihood
 from .misfit import check_near, misfit_report
 from .observations import Observations
 from .sampling import distributions, draw
+from .transformed import TransformedLikelihood
 
 #: A chain has converged when it is this many autocorrelation times long...
 LENGTH = 50
@@ -87,7 +88,7 @@ def calibrate(
     if any(len(part) != len(models) for part in lists) or len({m.parameters for m in models}) != 1:
         raise ValueError("Several models need the same parameters, and one of each argument each.")
     terms = [
-        Likelihood.of(m, Observations.read(values, s, m.grid), shift, wrong)
+        _kind(m).of(m, Observations.read(values, s, m.grid), shift, wrong)
         for m, values, s, shift, wrong in zip(*lists, strict=True)
     ]
     priors = distributions(models[0], models[0].inputs, parameters)
@@ -119,6 +120,10 @@ def calibrate(
     posterior = xr.Dataset({**samples, "log_posterior": ("sample", height)})
     left_over = misfit_report(terms, values[np.argmax(height)])
     return posterior.merge(left_over).assign_attrs(report | left_over.attrs)
+
+
+def _kind(model: Surrogate) -> type[Likelihood] | type[TransformedLikelihood]:
+    return Likelihood if model.reduced.transform.is_linear else TransformedLikelihood
 
 
 def _uniform(logits: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.linalg import orth, solve_triangular
+from scipy.linalg import cho_solve, orth, solve_triangular
 from scipy.spatial.distance import cdist
 
 from ..surrogate import Surrogate
@@ -25,11 +25,51 @@ MAX_CORRELATED = 5000
 
 
 @dataclass(frozen=True, eq=False)
+class Whitening:
+    """Turns residuals into independent ones with a variance of 1, and takes any offset out.
+
+    ``root`` is the covariance's Cholesky factor, or just the deviations if those are independent.
+    ``offset_shares[point]`` give the best offset from the residuals, and are 0 if there is none.
+    """
+
+    root: np.ndarray
+    offset_shares: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        data: Observations,
+        variance: np.ndarray,
+        offset: bool,
+        discrepancy: tuple[float, float] | None,
+    ) -> Self:
+        """For independent errors of this ``variance``, plus the discrepancy's correlated ones."""
+        if discrepancy is None:
+            root, precision = np.sqrt(variance), 1 / variance
+        else:
+            root = np.linalg.cholesky(np.diag(variance) + _correlated(data, discrepancy))
+            precision = cho_solve((root, True), np.ones(len(root)))
+        # A flat prior on the offset: whatever a constant explains says nothing.
+        return cls(root, precision / precision.sum() if offset else np.zeros(len(root)))
+
+    def without_offset(self, residuals: np.ndarray) -> np.ndarray:
+        """``residuals[run, point]``, less each run's best offset."""
+        return residuals - (residuals @ self.offset_shares)[:, None]
+
+    def __call__(self, columns: np.ndarray) -> np.ndarray:
+        """Whiten each of ``columns[point, column]``."""
+        columns = self.without_offset(columns.T).T
+        if self.root.ndim == 1:
+            return columns / self.root[:, None]
+        return solve_triangular(self.root, columns, lower=True, check_finite=False)
+
+
+@dataclass(frozen=True, eq=False)
 class Likelihood:
     """The misfit is ``alpha @ design - target``, with variances ``1 + growth² * variances``.
 
     ``unreachable`` is the whitened sum of squares outside the modes' span, which no parameters can
-    change. Where there is an offset, ``offset_shares[point]`` give its best value from residuals.
+    change.
     """
 
     model: Surrogate
@@ -38,7 +78,7 @@ class Likelihood:
     target: np.ndarray
     variances: np.ndarray
     unreachable: float
-    offset_shares: np.ndarray
+    whitening: Whitening
 
     @classmethod
     def of(
@@ -49,33 +89,18 @@ class Likelihood:
         discrepancy: tuple[float, float] | None,
     ) -> Self:
         """See :func:`nirb_core.calibrate`."""
-        static, design = _design(model, data)
-        if np.isnan(static).any():
-            place = data.places[np.isnan(static)][0]
-            raise ValueError(f"An observation at {place} is outside the grid: the field is masked.")
+        static, design = linear_form_at(model, data)
         errors = model.error_bars.errors.reshape(len(model.error_bars.errors), -1)
-        variance = data.sigma**2 + _outside_modes(model, data, errors @ design)
-        columns = np.vstack([np.ones_like(static), data.values - static, design]).T
-        if discrepancy is None:
-            columns /= np.sqrt(variance)[:, None]
-            precision = 1 / variance
-        else:
-            covariance = np.diag(variance) + _correlated(data, discrepancy)
-            lower = np.linalg.cholesky(covariance)
-            columns = solve_triangular(lower, columns, lower=True)
-            precision = solve_triangular(lower.T, columns[:, 0])  # The sums of the inverse's rows.
-        level, columns = columns[:, 0], columns[:, 1:]
-        shares = np.zeros(len(level))
-        if offset:  # A flat prior on it: whatever a constant explains says nothing.
-            shares = precision / precision.sum()
-            columns = columns - np.outer(level, level @ columns) / (level @ level)
+        variance = data.sigma**2 + variance_outside_modes(model, data, errors @ design)
+        whitening = Whitening.of(data, variance, offset, discrepancy)
+        columns = whitening(np.vstack([data.values - static, design]).T)
         span = orth(columns[:, 1:], rcond=1e-13)
         unreachable = float(np.sum((columns[:, 0] - span @ (span.T @ columns[:, 0])) ** 2))
         columns = span.T @ columns
         seen = errors @ columns[:, 1:].T
         variances, axes = np.linalg.eigh(seen.T @ seen / len(seen))
         design, target = columns[:, 1:].T @ axes, columns[:, 0] @ axes
-        return cls(model, data, design, target, variances.clip(min=0), unreachable, shares)
+        return cls(model, data, design, target, variances.clip(min=0), unreachable, whitening)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """The log likelihood of each ``[run, parameter]``, up to a constant."""
@@ -90,10 +115,9 @@ class Likelihood:
 
     def residuals(self, values: np.ndarray) -> np.ndarray:
         """Observed less predicted ``[run, point]``, without the best offset if there is one."""
-        static, design = _design(self.model, self.data)
+        static, design = linear_form_at(self.model, self.data)
         predicted = static + self.model.coefficients(values).reshape(len(values), -1) @ design
-        residuals = self.data.values - predicted
-        return residuals - (residuals @ self.offset_shares)[:, None]
+        return self.whitening.without_offset(self.data.values - predicted)
 
     def _within_modes(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The misfit and its variances, each ``[run, direction]``."""
@@ -103,26 +127,31 @@ class Likelihood:
         return misfit, 1 + np.outer(growth**2, self.variances)
 
 
-def _design(model: Surrogate, data: Observations) -> tuple[np.ndarray, np.ndarray]:
+def linear_form_at(model: Surrogate, data: Observations) -> tuple[np.ndarray, np.ndarray]:
     """The static part at the points, and ``[coefficient, point]``: what each one adds there."""
     rows, layout = model.reduced.linear_form(), model.reduced.layout
     if len(rows) > 1:  # Time is in the modes. Otherwise each stored time has its own coefficients.
         seen = data.see(rows.swapaxes(0, 1), layout)
-        return seen[0], seen[1:]
-    seen, blend = (data.space @ rows[0].T).T, layout.curve.matrix(layout.times, data.times)
-    return seen[0], (blend.T[:, None] * seen[1:]).reshape(-1, len(data.values))
+        design = seen[1:]
+    else:
+        seen, blend = (data.space @ rows[0].T).T, layout.curve.matrix(layout.times, data.times)
+        design = (blend.T[:, None] * seen[1:]).reshape(-1, len(data.values))
+    if np.isnan(seen[0]).any():
+        place = data.places[np.isnan(seen[0])][0]
+        raise ValueError(f"An observation at {place} is outside the grid: the field is masked.")
+    return seen[0], design
 
 
-def _outside_modes(model: Surrogate, data: Observations, errors: np.ndarray) -> np.ndarray:
+def variance_outside_modes(model: Surrogate, data: Observations, errors: np.ndarray) -> np.ndarray:
     """The variance of truncation and of interpolation in time, for typical parameters."""
     bars, layout, stored = model.error_bars, model.reduced.layout, model.grid.times
-    typical = draw(model.inputs, 16, seed=0)[0]
-    growth = np.mean(bars.growth_at(model.training.box.to_unit(typical, extrapolate=False)) ** 2)
+    typical = model.training.box.to_unit(draw(model.inputs, 16, seed=0)[0], extrapolate=False)
+    growth = np.mean(bars.growth_at(typical) ** 2)
     deviation = data.see(bars.deviation[None], layout)[0]
     variance = growth * (deviation**2 - np.mean(errors**2, axis=0)).clip(min=0)
     for time in np.setdiff1d(data.times, stored):
         now = data.times == time
-        fields = model.evaluate(typical).reshape(-1, model.grid.cells)
+        fields = model.reduced.predict_transformed(typical).reshape(-1, model.grid.cells)
         series = (data.space[now] @ fields.T).T.reshape(len(typical), len(stored), -1)
         between = interpolation_variance(series, layout, np.array([time]), bars.gap_factor)
         variance[now] += between.mean(axis=0)[0]

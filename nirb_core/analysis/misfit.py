@@ -7,6 +7,9 @@ import xarray as xr
 
 from ..validation import rms
 from .likelihood import Likelihood
+from .transformed import TransformedLikelihood
+
+Term = Likelihood | TransformedLikelihood
 
 #: No parameters come near observations that they miss by this many standard deviations...
 HOPELESS = 30.0
@@ -14,7 +17,7 @@ HOPELESS = 30.0
 POOR = 5.0
 
 
-def check_near(term: Likelihood, best: np.ndarray, draws: np.ndarray) -> None:
+def check_near(term: Term, best: np.ndarray, draws: np.ndarray) -> None:
     """Refuse observations far from what the ``best`` parameters give. ``draws`` are the prior's."""
     misfit, residuals = term.misfit(best), term.residuals(best[None])[0]
     reach = rms(np.ptp(term.residuals(draws), axis=0))
@@ -31,7 +34,7 @@ def check_near(term: Likelihood, best: np.ndarray, draws: np.ndarray) -> None:
     )
 
 
-def misfit_report(terms: Sequence[Likelihood], best: np.ndarray) -> xr.Dataset:
+def misfit_report(terms: Sequence[Term], best: np.ndarray) -> xr.Dataset:
     """The ``residual`` of each observation, and the attribute ``misfit`` of them all."""
     residuals = [term.residuals(best[None])[0] for term in terms]
     counts = [len(part) for part in residuals]

@@ -63,16 +63,18 @@ def propagate(
     # Each draw gets an error of its own: a normal score times its error bar.
     scores = np.random.default_rng(seed).permutation(ndtri((np.arange(len(mu)) + 0.5) / len(mu)))
     factors, varies = scores * bars.growth_at(mu), ~model.training.constant
-    deviation, error_variance = bars.deviation * varies, bars.typical_variance(mu) * varies
+    deviation, inverse = bars.deviation * varies, model.reduced.transform.inverse
+    error_variance = bars.typical_variance(model.reduced, mu) * varies
     maps = np.empty((3 + len(levels), len(grid.times), grid.cells))
     numbers = np.arange(grid.cells)
     for part in parts(grid.cells, len(values) * len(grid.times)):
-        fields = model.reduced.fields_in(numbers[part], alpha)
-        fields = np.ascontiguousarray(fields.transpose(1, 2, 0))  # [time, cell, draw]
+        sums = model.reduced.transformed_in(numbers[part], alpha)
+        sums = np.ascontiguousarray(sums.transpose(1, 2, 0))  # [time, cell, draw]
+        fields = inverse(sums)
         mean = fields.mean(axis=-1)
         variance = (fields - fields[..., :1]).var(axis=-1)  # Exactly zero where all draws agree.
         own = np.where(np.isnan(mean), np.nan, error_variance[:, part])
-        fields = np.sort(fields + deviation[:, part, None] * factors)
+        fields = np.sort(inverse(sums + deviation[:, part, None] * factors))
         spreads = np.sqrt([variance + own, own])
         maps[..., part] = mean, *spreads, *np.quantile(fields, levels, -1)
     mean_map, spread, surrogate_spread, *bands = (grid.label_map(one) for one in maps)

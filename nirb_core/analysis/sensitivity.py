@@ -7,21 +7,22 @@ parameter :math:`i` taken from :math:`B`, the estimators of Saltelli and of Jans
           V T_i = \tfrac12 \langle (u_{A_i} - u_A)^2 \rangle .
 
 A cell's value is linear in the coefficients, so each average is a small matrix between modes, seen
-through that cell's entries of the modes. No field is ever computed.
+through that cell's entries of the modes. No field is ever computed, unless it has a transform or
+bounds and so is not linear. That takes far longer.
 
 An index is also the squared cosine of an angle: that between the field, as a function of the
 parameters, and the functions that the index counts. An error with the variance :math:`E` turns the
 field by at most :math:`\arcsin \sqrt{E / V}`, which bounds what it can do to any index.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from scipy.special import stdtrit
 
-from ..fast.blocks import parts
+from ..fast.blocks import PIECE, parts
 from ..labels.checks import check_count
 from ..labels.parameters import Parameter
 from ..surrogate import Surrogate
@@ -29,6 +30,9 @@ from .sampling import check_learnt, draw, independent_distributions
 
 #: The samples are split into this many independent parts, whose scatter gives the intervals.
 REPLICATES = 8
+
+#: Some cells, and their ``[replicate, moment, time, cell]``.
+Blocks = Iterator[tuple[slice, np.ndarray]]
 
 
 def sobol(
@@ -65,17 +69,17 @@ def sobol(
     chosen, size = independent_distributions(model, parameters), -(-samples // REPLICATES)
     check_learnt(model)
     typical = model.training.box.to_unit(draw(chosen, 1024, seed)[0], extrapolate=False)
-    error = model.error_bars.typical_variance(typical) * ~model.training.constant
+    error = model.error_bars.typical_variance(model.reduced, typical) * ~model.training.constant
     seeds = range(REPLICATES * seed, REPLICATES * (seed + 1))
-    moments = np.array([_moments(model, *draw(chosen, size, own, sets=2)) for own in seeds])
+    replicates = (_coefficients(model, *draw(chosen, size, own, sets=2)) for own in seeds)
+    blocks = _by_modes if model.reduced.transform.is_linear else _by_fields
     grid, count, constant = model.grid, len(chosen), model.training.constant
-    rows, weights = model.reduced.linear_form(), model.reduced.basis.weights.reshape(-1, grid.cells)
-    shares = np.empty((2, moments.shape[1], *constant.shape))
-    variance, whole = np.empty(constant.shape), np.zeros(moments.shape[:2])
-    for cells in parts(grid.cells, whole.size * len(grid.times) * model.n_modes):
+    weights = model.reduced.basis.weights.reshape(-1, grid.cells)
+    shares = np.empty((2, 1 + 2 * count, *constant.shape))
+    variance, whole = np.empty(constant.shape), np.zeros((REPLICATES, 1 + 2 * count))
+    for cells, moments in blocks(model, replicates):
         part = np.s_[..., cells]
-        psi = rows[:, 1:, cells].astype(float)
-        seen = np.einsum("...mc,...mc->...c", moments @ psi, psi) * ~constant[part]
+        seen = np.where(constant[part], 0, moments)
         shares[part], variance[part] = _shares(seen, error[part]), seen[:, 0].mean(axis=0)
         whole += np.sum(seen * weights[part], axis=(2, 3))
     of_field = _shares(whole, np.sum(error * weights))
@@ -88,30 +92,58 @@ def sobol(
             labelled = grid.label(maps[which].reshape(shape), leading)
             results[name + suffix] = labelled.drop_attrs(deep=False)
             results[f"field_{name}{suffix}"] = ("parameter", field[which])
-    variance = np.where(np.isnan(rows[:, 0]), np.nan, variance)
+    variance = np.where(np.isnan(model.training.mean), np.nan, variance)
     results["variance"] = grid.label_map(variance).drop_attrs(deep=False)
     return xr.Dataset(results, {"parameter": list(model.parameters)})
 
 
-def _moments(model: Surrogate, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """``[V, each V S_i, each V T_i][time or 1, mode, mode]`` from one replicate."""
+def _coefficients(model: Surrogate, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """One replicate's coefficients, as ``[A, B, each A_i][draw, ...]``."""
+    mixed = [np.where(swapped, b, a) for swapped in np.eye(a.shape[1], dtype=bool)]
+    return np.array([model.coefficients(values) for values in (a, b, *mixed)])
+
+
+def _moments(values: np.ndarray, mean_product: Callable[[Any, Any], np.ndarray]) -> np.ndarray:
+    """``[V, each V S_i, each V T_i]`` from a replicate's ``values[A, B, each A_i][draw, ...]``."""
+    at_a, at_b, *mixed = values
+    mean = (at_a + at_b).mean(axis=0) / 2
+    variance = sum(mean_product(w - mean, w - mean) for w in (at_a, at_b)) / 2
+    changes, centred = [one - at_a for one in mixed], at_b - mean
+    first = [mean_product(centred, change) for change in changes]
+    total = [mean_product(change, change) / 2 for change in changes]
+    return np.array([variance, *first, *total])
+
+
+def _by_modes(model: Surrogate, replicates: Iterable[np.ndarray]) -> Blocks:
+    """The moments as matrices between modes, seen through some cells at a time."""
 
     def mean_outer(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        return left.swapaxes(1, 2) @ right / len(a)
+        return left.transpose(1, 2, 0) @ right.swapaxes(0, 1) / len(left)
 
-    def coefficients(values: np.ndarray) -> np.ndarray:
-        """``[time or 1, draw, mode]``."""
-        return model.coefficients(values).reshape(len(values), -1, model.n_modes).swapaxes(0, 1)
+    by_time = (alpha.reshape(*alpha.shape[:2], -1, model.n_modes) for alpha in replicates)
+    moments = np.array([_moments(alpha, mean_outer) for alpha in by_time])
+    rows, grid = model.reduced.linear_form(), model.grid
+    for cells in parts(grid.cells, REPLICATES * moments.shape[1] * len(grid.times) * model.n_modes):
+        psi = rows[:, 1:, cells].astype(float)
+        yield cells, np.einsum("...mc,...mc->...c", moments @ psi, psi)
 
-    at_a, at_b = coefficients(a), coefficients(b)
-    mean = (at_a + at_b).mean(axis=1, keepdims=True) / 2
-    first, total = [], []
-    for swapped in np.eye(a.shape[1], dtype=bool):
-        change = coefficients(np.where(swapped, b, a)) - at_a
-        first.append(mean_outer(at_b - mean, change))
-        total.append(mean_outer(change, change) / 2)
-    variance = sum(mean_outer(w - mean, w - mean) for w in (at_a, at_b)) / 2
-    return np.array([variance, *first, *total])
+
+def _by_fields(model: Surrogate, replicates: Iterable[np.ndarray]) -> Blocks:
+    """The moments from the fields themselves, in some cells at a time."""
+
+    def mean_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        return np.einsum("dtc,dtc->tc", left, right) / len(left)
+
+    replicates, reduced, grid = list(replicates), model.reduced, model.grid
+    sets, draws = replicates[0].shape[:2]
+    numbers = np.arange(grid.cells)
+    for cells in parts(grid.cells, sets * draws * len(grid.times), PIECE):
+        moments = []
+        for alpha in replicates:
+            sums = reduced.transformed_in(numbers[cells], alpha.reshape(-1, *alpha.shape[2:]))
+            fields = reduced.transform.inverse(sums).reshape(sets, draws, *sums.shape[1:])
+            moments.append(_moments(fields, mean_product))
+        yield cells, np.array(moments)
 
 
 def _shares(moments: np.ndarray, error: np.ndarray) -> np.ndarray:

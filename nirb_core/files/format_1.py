@@ -50,7 +50,7 @@ def read_format_1(groups: Mapping[str, xr.Dataset]) -> Surrogate:
     kind = None if old.plain else "pod"
     return Surrogate(
         ReducedModel(basis, regression, _layout(old)(grid.times)),
-        ErrorBars(process, Growth(*bars.law), bars.deviation, bars.errors, None, GAP_FACTOR),
+        ErrorBars(process, Growth(*bars.law), bars.deviation, bars.errors, None, 1.0, GAP_FACTOR),
         RunSummary(grid, *design, old.mean_run, old.constant, old.span, np.nan),
         Keywords(method.regressor, method.settings, None, None, old.recipe, kind, method.seed),
         old.attachments,

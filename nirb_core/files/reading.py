@@ -18,6 +18,7 @@ from ..reduced_model import ReducedModel
 from ..surrogate import Surrogate
 from ..time_layouts import LAYOUTS
 from ..times.interpolation import Interpolation
+from ..transforms.transform import Transform
 from ..uncertainty.error_bars import ErrorBars, Growth
 from .checksum import verify
 from .format_1 import read_format_1
@@ -63,8 +64,9 @@ def _read(groups: Mapping[str, xr.Dataset]) -> Surrogate:
     curve = Interpolation(float(basis.attrs["time_scale"]), float(basis.attrs["step_ratio"]))
     layout = LAYOUTS[basis.attrs["time_layout"]](basis["times"].values, curve)
     grid = _grid(groups["/grid"], transient=layout.name != "steady")
+    transform = Transform(*(float(groups["/transform"].attrs[k]) for k in ("power", "low", "high")))
     return Surrogate(
-        ReducedModel(_basis(basis), read_regression(groups["/regression"]), layout),
+        ReducedModel(_basis(basis), read_regression(groups["/regression"]), layout, transform),
         _error_bars(groups["/error_bars"]),
         _training(groups["/training"], grid, _parameters(groups["/parameters"])),
         Keywords(**json.loads(groups["/"].attrs["keywords"])),
@@ -87,8 +89,9 @@ def _error_bars(group: xr.Dataset) -> ErrorBars:
     process = SharedProcess(read_z_score(group), group["x"].values, read_kernels(group)[0])
     growth = Growth(group.attrs["floor"], group.attrs["power"], group.attrs["reach"])
     deviation, errors = group["deviation"].values, group["errors"].values
+    slope, gap_factor = group.attrs["slope"], group.attrs["gap_factor"]
     run_rmse = group["run_rmse"].values if "run_rmse" in group else None
-    return ErrorBars(process, growth, deviation, errors, run_rmse, group.attrs["gap_factor"])
+    return ErrorBars(process, growth, deviation, errors, run_rmse, slope, gap_factor)
 
 
 def _training(group: xr.Dataset, grid: Grid, parameters: tuple[Parameter, ...]) -> RunSummary:

@@ -10,6 +10,7 @@ from ..labels.grid import Grid
 from ..labels.keywords import Keywords
 from ..labels.runs import RunSummary
 from ..reduced_model import ReducedModel
+from ..transforms.transform import Transform
 from ..uncertainty.error_bars import ErrorBars
 from .checksum import seal
 from .groups import to_json, write_kernels, write_labelled, write_z_score
@@ -36,6 +37,7 @@ def write_model(
         "parameters": _parameters(training),
         "regression": write_regression(keywords.regressor, model.regression),
         "basis": _basis(model),
+        "transform": _transform(model.transform),
         "error_bars": _error_bars(bars),
         "training": _training(training),
         "grid": _grid(training.grid),
@@ -69,6 +71,12 @@ def _basis(model: ReducedModel) -> xr.Dataset:
     return xr.Dataset(variables, attrs={"time_layout": model.layout.name, **curve})
 
 
+def _transform(transform: Transform) -> xr.Dataset:
+    return xr.Dataset(
+        attrs={"power": transform.power, "low": transform.low, "high": transform.high}
+    )
+
+
 def _error_bars(bars: ErrorBars) -> xr.Dataset:
     variables: dict[str, Any] = {
         "deviation": (("time", "cell"), bars.deviation),
@@ -80,7 +88,7 @@ def _error_bars(bars: ErrorBars) -> xr.Dataset:
     if bars.run_rmse is not None:
         variables["run_rmse"] = ("training_run", bars.run_rmse)
     attrs = {"floor": bars.growth.floor, "power": bars.growth.power, "reach": bars.growth.reach}
-    return xr.Dataset(variables, attrs=attrs | {"gap_factor": bars.gap_factor})
+    return xr.Dataset(variables, attrs=attrs | {"slope": bars.slope, "gap_factor": bars.gap_factor})
 
 
 def _training(training: RunSummary) -> xr.Dataset:

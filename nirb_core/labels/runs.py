@@ -11,6 +11,7 @@ import xarray as xr
 from scipy.spatial import KDTree
 
 from ..fast.blocks import BLOCK, PIECE, parts
+from ..transforms.transform import Transform
 from .checks import check_choice
 from .grid import Grid, name_runs, parameter_names
 from .parameters import Parameter
@@ -79,7 +80,7 @@ class Runs:
     """The training runs. Their ``field`` may still be on disk.
 
     ``weights[time, cell]`` are zero where the field is masked. ``lowest[time, cell]`` and
-    ``highest`` are the extremes of all runs.
+    ``highest`` are the extremes of all runs, before any ``transform``.
     """
 
     field: xr.DataArray
@@ -87,6 +88,7 @@ class Runs:
     weights: np.ndarray
     lowest: np.ndarray
     highest: np.ndarray
+    transform: Transform = Transform()
 
     @classmethod
     def read(cls, field: xr.DataArray, weights: Any = None) -> Self:
@@ -130,8 +132,19 @@ class Runs:
         return np.dtype(np.float32 if self.field.dtype == np.float32 else np.float64)
 
     def blocks(self, snapshots: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """``cells, u[run, time, cells]``, in blocks that suit a matrix of so many snapshots."""
-        return self.summary.grid.blocks(self.field, max(PIECE, 4 * snapshots**2))
+        """``cells, u[run, time, cells]``, transformed, in blocks that suit so many snapshots."""
+        for cells, u in self.summary.grid.blocks(self.field, max(PIECE, 4 * snapshots**2)):
+            yield cells, self.transform.forward(u)
+
+    @cached_property
+    def transformed_mean(self) -> np.ndarray:
+        """The mean of the transformed runs, ``[time, cell]``."""
+        if self.transform.power == 1:
+            return self.summary.mean
+        mean = np.empty(self.summary.mean.shape)
+        for cells, v in self.blocks(1):
+            mean[:, cells] = v[0] + (v - v[0]).mean(axis=0)  # Constant cells stay exact.
+        return mean
 
 
 @dataclass(frozen=True, eq=False)

@@ -35,6 +35,8 @@ def summarise(model: ReducedModel, training: RunSummary, keywords: Keywords) -> 
         "  parameters",
         *(f"    {p.name:{width}}  {_range(p)}" for p in training.parameters),
     ]
+    if not model.transform.is_linear:
+        lines.append(f"  fitted with {model.transform}")
     pairs = zip(training.parameters, training.scales, strict=True)
     if scales := {p.name: scale for p, scale in pairs if scale != p.scale}:
         lines.append(f"  regressed with scales={scales}")

@@ -44,9 +44,9 @@ class PlainRecipe(Recipe):
         basis = Basis(np.vstack([snapshots.static, (U / sigma).T @ maps]), snapshots.weights, sigma)
         regression = replace(regression, regressor=replace(network, head=U * sigma))
         folds = PlainCrossValidation(
-            self.trainer, self.layout, basis, mu, u, distinct_rows(runs.mu)
+            self.trainer, self.layout, basis, mu, u, distinct_rows(runs.mu), runs.transform
         )
-        return ReducedModel(basis, regression, self.layout), folds
+        return ReducedModel(basis, regression, self.layout, runs.transform), folds
 
 
 class PlainCrossValidation(CrossValidation):
@@ -55,7 +55,10 @@ class PlainCrossValidation(CrossValidation):
     def error_bars(self) -> ErrorBars:
         tenths, left_out, process, growth = self.measure(SharedProcess.fit(self.mu, self.targets))
         run_rmse = self.run_rmse(tenths, np.sum(tenths.errors**2, axis=(1, 2)))
-        errors = left_out.without(growth)
+        slope, errors = self.typical_slope(left_out, growth), left_out.without(growth)
         errors *= coverage_factor(errors)
         deviation = np.sqrt(np.mean(errors**2, axis=0)).reshape(len(self.layout.times), -1)
-        return ErrorBars(process, growth, deviation, errors @ self.basis.modes.T, run_rmse)
+        return ErrorBars(process, growth, deviation, errors @ self.basis.modes.T, run_rmse, slope)
+
+    def expand(self, targets: np.ndarray) -> np.ndarray:
+        return self.basis.static + targets

@@ -54,6 +54,8 @@ def _faults(mu: np.ndarray, u: np.ndarray) -> Iterator[Fault]:
 def _fill_values(u: np.ndarray) -> Iterator[Fault]:
     """A fill value counts if it lies well outside the other runs' values in its cell."""
     filled = is_fill_value(u)
+    if abs(u[~filled]).max(initial=0) > 1e15:  # In a viscosity, 1e20 is a value like any other.
+        filled &= abs(u) > 1e25
     low = np.where(filled, np.inf, u).min(axis=0)
     high = np.where(filled, -np.inf, u).max(axis=0)
     lone = filled & ~filled.all(axis=0) & (np.maximum(low - u, u - high) > (high - low) / 2)

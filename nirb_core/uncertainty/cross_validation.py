@@ -25,6 +25,7 @@ from ..pod import Basis, rank
 from ..regression import Trainer, average_repeats
 from ..snapshots import Snapshots
 from ..time_layouts import TimeLayout
+from ..transforms.transform import Transform
 from .error_bars import BAND, ErrorBars, Growth
 from .folds import ENOUGH_RUNS, level_folds, random_folds
 
@@ -70,10 +71,15 @@ class CrossValidation(ABC):
     mu: np.ndarray
     targets: np.ndarray
     row: np.ndarray
+    transform: Transform
 
     @abstractmethod
     def error_bars(self) -> ErrorBars:
         """Run the folds."""
+
+    @abstractmethod
+    def expand(self, targets: np.ndarray) -> np.ndarray:
+        """The transformed snapshots that these targets stand for."""
 
     def predict(self, held: np.ndarray, known: np.ndarray) -> np.ndarray:
         """The held runs' targets, from a regressor that has seen only the others', ``known``."""
@@ -115,8 +121,24 @@ class CrossValidation(ABC):
         """For each training run, from the left-out runs' sums of squares over all their values."""
         values = np.sum(~np.isnan(self.basis.static)) * left_out.errors.shape[1]
         mean_squares = np.full(len(self.mu), np.nan)
-        mean_squares[left_out.rows] = squares / values
+        mean_squares[left_out.rows] = self.slopes(left_out) ** 2 * squares / values
         return np.sqrt(mean_squares[self.row])
+
+    def slopes(self, left_out: LeftOut) -> np.ndarray:
+        """For each run, its error in the field's own units over that in the transformed field."""
+        slopes = np.ones(len(left_out.rows))
+        if self.transform.is_linear:
+            return slopes
+        for i, (row, error) in enumerate(zip(left_out.rows, left_out.errors, strict=True)):
+            true, predicted = self.expand(self.targets[row]), self.expand(self.targets[row] + error)
+            own = self.transform.inverse(predicted) - self.transform.inverse(true)
+            slopes[i] = np.sqrt(np.nansum(own**2) / (np.nansum((predicted - true) ** 2) or 1))
+        return slopes
+
+    def typical_slope(self, left_out: LeftOut, growth: Growth) -> float:
+        """The same for all runs together, at a growth factor of one."""
+        squares = np.sum(left_out.without(growth) ** 2, axis=(1, 2)) + 1e-300
+        return float(np.sqrt(np.average(self.slopes(left_out) ** 2, weights=squares)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,7 +186,15 @@ class PodCrossValidation(CrossValidation):
         mu, targets = average_repeats(snapshots.runs.mu, coefficients)
         by_run = average_repeats(snapshots.runs.mu, by_run)[1]
         shared = trainer, snapshots.layout, basis, mu, targets, distinct_rows(snapshots.runs.mu)
-        return cls(*shared, process, snapshots.centred, sampled, truncated, by_run)
+        return cls(
+            *shared,
+            snapshots.runs.transform,
+            process,
+            snapshots.centred,
+            sampled,
+            truncated,
+            by_run,
+        )
 
     def predict(self, held: np.ndarray, known: np.ndarray) -> np.ndarray:
         """The fold has a POD of its own, so that it knows nothing of the held runs' patterns."""
@@ -174,11 +204,14 @@ class PodCrossValidation(CrossValidation):
         modes = modes[: min(rank(sigma), len(self.basis.modes))]
         return static + super().predict(held, (known - static) @ modes.T) @ modes
 
+    def expand(self, targets: np.ndarray) -> np.ndarray:
+        return self.basis.expand(targets[..., : len(self.basis.modes)])
+
     def error_bars(self) -> ErrorBars:
         modes, kept = self.basis.modes, len(self.basis.modes)
         tenths, left_out, process, growth = self.measure(self.process)
         run_rmse = self.run_rmse(tenths, self._sums_of_squares(tenths))
-        errors = left_out.without(growth)
+        slope, errors = self.typical_slope(left_out, growth), left_out.without(growth)
         errors *= coverage_factor(errors @ self.sampled)
         # Beyond the kept modes, errors have the pattern of the training runs' truncation.
         missed = np.sum(self.targets[left_out.rows][..., kept:] ** 2)
@@ -187,7 +220,7 @@ class PodCrossValidation(CrossValidation):
         for part in parts(len(errors), variance.size):
             squares = np.square(errors[part].astype(modes.dtype) @ modes, dtype=float)
             variance += squares.sum(axis=0).reshape(variance.shape) / len(errors)
-        return ErrorBars(process, growth, np.sqrt(variance), errors, run_rmse)
+        return ErrorBars(process, growth, np.sqrt(variance), errors, run_rmse, slope)
 
     def _sums_of_squares(self, left_out: LeftOut) -> np.ndarray:
         """Of each left-out run's errors in the field, with every cell counting the same."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..fast.blocks import parts
 from ..gaussian_process import SharedProcess
 from ..reduced_model import ReducedModel
 from .between_times import GAP_FACTOR, interpolation_variance
@@ -42,6 +43,8 @@ class ErrorBars:
     ``errors[run, time or 1, mode]`` are the left-out runs' errors in the coefficients, on the same
     scale: their mean outer product tells how errors in different cells go together.
     ``run_rmse[run]`` is each training run's error when it was left out, and NaN if it never was.
+
+    The others are of the transformed field. In its own units, errors were ``slope`` times as large.
     """
 
     process: SharedProcess
@@ -49,6 +52,7 @@ class ErrorBars:
     deviation: np.ndarray
     errors: np.ndarray
     run_rmse: np.ndarray | None  # Files of format 1 have none.
+    slope: float = 1.0
     gap_factor: float = GAP_FACTOR
 
     def growth_at(self, mu: np.ndarray) -> np.ndarray:
@@ -56,14 +60,27 @@ class ErrorBars:
         variance = self.process.variance(mu)
         return self.growth(variance) * self.growth.margin(variance)
 
-    def typical_variance(self, mu: np.ndarray) -> np.ndarray:
+    def typical_variance(self, model: ReducedModel, mu: np.ndarray) -> np.ndarray:
         """The variance ``[time, cell]``, averaged over the runs ``mu``."""
-        return np.mean(self.growth_at(mu) ** 2) * self.deviation**2
+        if model.transform.is_linear:
+            return np.mean(self.growth_at(mu) ** 2) * self.deviation**2
+        batches = (mu[part] for part in parts(len(mu), self.deviation.size))
+        squares = (np.sum(self.standard_deviation(model, some) ** 2, axis=0) for some in batches)
+        return np.nan_to_num(sum(squares)) / len(mu)
 
     def standard_deviation(
         self, model: ReducedModel, mu: np.ndarray, times: np.ndarray | None = None
     ) -> np.ndarray:
         """That of ``model.predict(mu, times)``, as ``[run, time, cell]``."""
+        deviation = self._of_transformed(model, mu, times)
+        if model.transform.is_linear:
+            return deviation
+        predicted = model.predict_transformed(mu, times).astype(float)
+        return model.transform.half_width(predicted, BAND * deviation) / BAND
+
+    def _of_transformed(
+        self, model: ReducedModel, mu: np.ndarray, times: np.ndarray | None
+    ) -> np.ndarray:
         layout, growth = model.layout, self.growth_at(mu)[:, None, None]
         masked = np.isnan(model.basis.static).reshape(-1, model.cells)
         deviation = np.where(masked, np.nan, self.deviation)
@@ -73,5 +90,7 @@ class ErrorBars:
             return growth * layout.interpolate(deviation, times)
         knots, points = (layout.curve.stretch(layout.times, t) for t in (layout.times, times))
         linear = np.array([np.interp(points, knots, row) for row in np.eye(len(knots))]).T
-        between = interpolation_variance(model.predict(mu), layout, times, self.gap_factor)
+        between = interpolation_variance(
+            model.predict_transformed(mu), layout, times, self.gap_factor
+        )
         return np.sqrt(growth**2 * (linear @ deviation**2) + between)

@@ -44,7 +44,7 @@ def expected_rmse(bars: ErrorBars, training: RunSummary) -> float:
         draws[:, i] = np.resize(values, DRAWS)
     mu = training.box.to_unit(draws, extrapolate=True)
     variance = np.mean(bars.growth(bars.process.variance(mu)) ** 2) * bars.deviation**2
-    return float(np.sqrt(variance[~np.isnan(training.mean)].mean()))
+    return bars.slope * float(np.sqrt(variance[~np.isnan(training.mean)].mean()))
 
 
 def _draws(training: RunSummary) -> np.ndarray:

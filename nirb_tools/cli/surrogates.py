@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,6 +41,10 @@ TIME_LAYOUT = click.option(
 @click.option("--settings", type=FILE, help="A YAML file of the regressor's settings.")
 @click.option("--tolerance", type=float, help="Keep the modes for this relative error.")
 @click.option("--modes", type=click.IntRange(1), help="Keep this many modes.")
+@click.option("--transform", help="none, log, or a power such as 0.25. By default it is chosen.")
+@click.option(
+    "--bounds", type=(float, float), metavar="LOW HIGH", help="The field's bounds; inf for none."
+)
 @TIME_LAYOUT
 @click.option("--recipe", type=click.Choice(["paper"]), help="Follow Degen et al.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
@@ -75,6 +79,8 @@ def fit(
     method["settings"] = load_yaml(settings) if settings else {}
     if not isinstance(method["settings"], dict):
         raise ValueError(f"{settings} should hold lines of 'key: value'.")
+    with suppress(TypeError, ValueError):  # A name stays as it is.
+        method["transform"] = float(method["transform"])
     train, validation = open_snapshots(snapshots)
     with train, working("Fitting"):
         runs = _field(_without(train, without, validation), field, snapshots, "training")

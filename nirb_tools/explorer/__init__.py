@@ -135,8 +135,8 @@ def _sliders(
         if not low <= value <= high:
             raise ValueError(f"start puts {name} at {value:g}, outside {low:g} to {high:g}.")
     parameters = [
-        {"name": p.name, "units": p.units, "low": p.low, "high": p.high, "log": scale == "log"}
-        for p, scale in zip(model.inputs, model.training.scales, strict=True)
+        {"name": p.name, "units": p.units, "low": p.low, "high": p.high, "log": p.scale == "log"}
+        for p in model.inputs
     ]
     return {
         "parameters": parameters,

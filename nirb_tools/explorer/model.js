@@ -108,8 +108,15 @@ function regress(regressor, x) {
 
 const row = (array, i) => array.subarray(i * array.shape[1], (i + 1) * array.shape[1]);
 
+/** A slider's position on the other scale, in a range whose ends have this ratio. */
+function rescale(position, [scale, ratio]) {
+  if (scale === "log") return Math.log1p((ratio - 1) * position) / Math.log(ratio);
+  return (ratio ** position - 1) / (ratio - 1);
+}
+
 /** The values of one picture, for parameters at these positions (0 to 1) in their ranges. */
-function predict(model, positions, frame, picture) {
+function predict(model, sliders, frame, picture) {
+  const positions = sliders.map((at, i) => (model.rescaled[i] ? rescale(at, model.rescaled[i]) : at));
   const inputs = model.timeIsInput ? [...positions, model.timeInputs[frame]] : positions;
   const x = model.varying.map((j, i) => (inputs[j] - model.mean[i]) / model.deviation[i]);
   const overTime = row(model.outputBlend, frame);
@@ -128,7 +135,14 @@ function predict(model, positions, frame, picture) {
     addMultiple(field, amount, row(model.maps, k).subarray(first));
   });
   const masked = row(model.masked, blend.indexOf(Math.max(...blend)));
-  return new Float64Array(cells).map((cell) => (cell < 0 || masked[cell] ? NaN : field[cell - first]));
+  const value = (cell) => inverseTransform(model, field[cell - first]);
+  return new Float64Array(cells).map((cell) => (cell < 0 || masked[cell] ? NaN : value(cell)));
+}
+
+/** From a sum of modes to the field. See nirb_core.transforms.transform. */
+function inverseTransform({ power, bounds }, v) {
+  if (power !== 1) v = (bounds[0] ?? 0) + (power ? Math.max(v, 0) ** (1 / power) : Math.exp(v));
+  return Math.min(Math.max(v, bounds[0] ?? -Infinity), bounds[1] ?? Infinity);
 }
 
 // The two loops that take the time are written out, so that the browser compiles them well.

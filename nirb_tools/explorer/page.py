@@ -20,11 +20,16 @@ from .sketch import Sketch
 
 def pack_model(sketch: Sketch) -> str:
     """Everything that model.js needs, as JSON with compressed arrays."""
-    model, frames = sketch.model.reduced, sketch.frames
+    model, training, frames = sketch.model.reduced, sketch.model.training, sketch.frames
     z_score, layout = model.regression.standardise, model.layout
+    bounds = model.transform.low, model.transform.high
     output_times = layout.times if layout.name == Maps.name else layout.times[:1]
     return _json(
         {
+            "rescaled": [
+                None if scale == p.scale or p.low == p.high else [scale, p.high / p.low]
+                for p, scale in zip(training.parameters, training.scales, strict=True)
+            ],
             "varying": z_score.varying.tolist(),
             "mean": z_score.mean,
             "deviation": z_score.deviation,
@@ -35,6 +40,8 @@ def pack_model(sketch: Sketch) -> str:
             "outputBlend": layout.curve.matrix(output_times, frames),
             "knotBlend": layout.curve.matrix(sketch.knots[: len(sketch.mixtures)], frames),
             "offset": sketch.offset,
+            "power": model.transform.power,
+            "bounds": [end if np.isfinite(end) else None for end in bounds],
             "rowScale": sketch.row_scale,
             "mapScale": sketch.map_scale,
             "mixtures": sketch.mixtures.transpose(2, 1, 0).astype(int),

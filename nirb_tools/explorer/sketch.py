@@ -31,7 +31,8 @@ class Sketch:
     """The model that a page holds.
 
     The static part (row 0) and each mode at one of the ``knots`` in time are ``row_scale[row] *
-    (mixtures[knot, row] * map_scale) @ maps``. The field is ``offset`` plus their weighted sum.
+    (mixtures[knot, row] * map_scale) @ maps``. The transformed field is ``offset`` plus their
+    weighted sum.
     """
 
     model: Surrogate
@@ -70,7 +71,8 @@ class Sketch:
         alpha = np.insert(alpha[:, : self.n_modes], 0, 1.0, axis=1) * self.row_scale
         blend = model.reduced.layout.curve.matrix(self.knots[: len(self.mixtures)], times)[0]
         fields = (alpha @ np.tensordot(blend, self.mixtures, 1) * self.map_scale) @ self.maps
-        return np.where(self.masked[blend.argmax()], np.nan, self.offset + fields)
+        fields = model.reduced.transform.inverse(self.offset + fields)
+        return np.where(self.masked[blend.argmax()], np.nan, fields)
 
 
 def sketches(model: Surrogate, layout: Layout, examples: np.ndarray) -> Iterator[Sketch]:

@@ -135,6 +135,9 @@ class Validation(Assessment):
             rows.append(
                 ("Coverage", f"{self.coverage:.1%}", "of values are within the 95% error bars")
             )
+        if "relative_error" in errors:
+            relative = f"{100 * float(errors.relative_error):.3g}%"
+            rows.append(("Relative", relative, "the median error over the value, however small"))
         if "interpolation_rmse" in errors:
             between = size(errors.interpolation_rmse)
             rows.append(("Between times", between, "RMSE with one stored time left out"))

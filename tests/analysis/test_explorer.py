@@ -112,10 +112,17 @@ def test_logarithmic_times(browser, runs, tmp_path, time_layout):
     check_page(browser, model, tmp_path)
 
 
-def test_a_slider_follows_the_regressors_scale(browser, transient, tmp_path):
+def test_sliders_keep_their_scales_whatever_the_regressors(browser, transient, tmp_path):
     model = nirb.fit(transient, scales={"speed": "log", "rate": "linear"}, modes=5)
-    values = drawn(browser, explore(model, tmp_path / "page.html"), **MOVED)
-    assert_close(values, model.evaluate([[2**0.83, 0.1 + 2.9 * 0.21]], 1.0))
+    check_page(browser, model, tmp_path)
+
+
+@pytest.mark.parametrize("transform", ["none", 0.25, "log"])
+def test_a_transform_and_bounds_are_undone(browser, transient, tmp_path, transform):
+    field = transient.clip(279.8, 280.5)
+    bounds = (279, 280.5) if transform == "log" else (279.8, 280.5)
+    model = nirb.fit(field, regressor="rbf", transform=transform, bounds=bounds, modes=5)
+    check_page(browser, model, tmp_path)
 
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)

@@ -91,6 +91,7 @@ HONEST = {
     "one run beyond a threshold": lambda a, b, c: smooth(a, b, c) + 60 * (b == b.max()) * X,
     "two branches": lambda a, b, c: smooth(a, b, c) * np.sign(a - b),
     "nothing below an onset": lambda a, b, c: smooth(a, b, c) * np.sqrt((a - 0.1).clip(0)),
+    "a viscosity": lambda a, b, c: np.where(a > X, 1e20, 1e23 + 1e22 * b),
     "noise": lambda a, b, c: smooth(a, b, c) + 3 * noise(a),
 }
 

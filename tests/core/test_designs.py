@@ -54,7 +54,7 @@ def test_a_bare_coordinate_gets_a_scale_and_a_widened_range():
         parameter = nirb.Parameter.from_coordinate(xr.DataArray(values, dims="sample", name="p"))
         return parameter.scale, pytest.approx((parameter.low, parameter.high))
 
-    assert read(np.linspace(1, 11, 9)) == ("linear", (0, 12))
+    assert read(np.linspace(3, 13, 9)) == ("linear", (2, 14))
     assert read(np.logspace(10, 20, 9)) == ("log", (1e9, 1e21))
 
 

@@ -57,7 +57,7 @@ def test_no_steps_make_it_overshoot(seed):
 
 
 def test_on_even_steps_it_is_the_cubic_spline():
-    model = nirb.fit(runs(filling, DAYS), regressor="rbf")
+    model = nirb.fit(runs(filling, DAYS), regressor="rbf", transform="none")
     middles, predicted = between(model, DAYS)
     np.testing.assert_allclose(predicted, CubicSpline(DAYS, model.predict({"k": 1.5}))(middles))
 

@@ -104,17 +104,35 @@ def stored_fields(file, mu):
     return (basis["static"] + alpha @ basis["modes"]).reshape(len(basis["times"]), -1)
 
 
-def predict(file, values, time):
+def untransformed(file, v):
+    p, low, high = (file["transform"][name] for name in ("power", "low", "high"))
+    if p != 1:
+        v = (low if np.isfinite(low) else 0) + (np.maximum(v, 0) ** (1 / p) if p else np.exp(v))
+    return np.clip(v, low, high)
+
+
+def sum_of_modes(file, values, time):
     basis, mu = file["basis"], positions(file, values)
     time = tau(basis, time)
     if basis["time_layout"] == "input":
         u = basis["static"] + regress(file["regression"], np.r_[mu, time]) @ basis["modes"]
     else:
         u = spline(basis, tau(basis, basis["times"]), stored_fields(file, mu), time)
+    return u
+
+
+def predict(file, values, time):
+    u = untransformed(file, sum_of_modes(file, values, time))
     return u.reshape(json.loads(file["grid"]["field"])["shape"])
 
 
 def deviation(file, values, time):
+    v, band = sum_of_modes(file, values, time), 1.959964 * transformed_deviation(file, values, time)
+    below, u, above = (untransformed(file, v + side * band) for side in (-1, 0, 1))
+    return np.maximum(above - u, u - below) / 1.959964
+
+
+def transformed_deviation(file, values, time):
     bars, basis, mu = file["error_bars"], file["basis"], positions(file, values)
     times, time = tau(basis, basis["times"]), tau(basis, time)
     x, runs, nugget = standardised(bars, mu), bars["x"], bars["nugget"][0]

@@ -62,6 +62,24 @@ def test_the_page_is_enough_between_uneven_times(times, layout, tmp_path):
         np.testing.assert_allclose(found, model.uncertainty(query), rtol=1e-3)
 
 
+@pytest.mark.parametrize(
+    "transform, bounds", [("none", (1, 2)), (0.25, (1, None)), (0.3, None), ("log", (0.5, 2))]
+)
+def test_the_page_is_enough_for_a_transform_and_other_scales(transform, bounds, tmp_path):
+    a = xr.DataArray(np.linspace(1, 2, 12), dims="sample")
+    time, x = (xr.DataArray(v, {k: v}) for k, v in {"time": [0, 1, 2, 3], "x": range(6)}.items())
+    field = (1 + (a * time - x).clip(0, 1)).assign_coords(a=a)
+    model = nirb.fit(field, transform=transform, bounds=bounds, scales={"a": "log"})
+    model.save(tmp_path / "model.nc")
+    file, again = page.read(tmp_path / "model.nc"), nirb.load(tmp_path / "model.nc")
+    for query in ({"a": 1.5, "time": t} for t in (1.0, 1.7)):
+        xr.testing.assert_identical(again.predict(query), model.predict(query))
+        np.testing.assert_allclose(page.predict(file, [1.5], query["time"]), model.predict(query))
+        found = page.deviation(file, [1.5], query["time"])
+        np.testing.assert_allclose(found, model.uncertainty(query), rtol=1e-3, atol=1e-9)
+    xr.testing.assert_identical(again.cross_validation, model.cross_validation)
+
+
 @pytest.mark.parametrize("kind", ["gp", "nn", "rbf", "polynomial"])
 def test_the_page_names_all_that_a_file_holds(kind, tmp_path):
     text = (HERE.parents[1] / "book" / "formats.md").read_text("utf-8")

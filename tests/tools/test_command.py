@@ -118,6 +118,13 @@ def test_two_values_give_a_model_whose_error_takes_new_runs(command, done, tmp_p
     assert "only two training values" in command("validate model.nc u.nc")
 
 
+def test_a_transform_and_bounds_can_be_given(command, done):
+    command("collect runs.csv run{run}.nc -o u.nc")
+    said = command("fit u.nc -o model.nc --transform 0.5 --bounds 0 inf")
+    assert "transform=0.5, bounds=(0.0, None)" in said
+    assert "needs values above 0" in command("fit u.nc -o log.nc --transform log", status=1)
+
+
 def test_from_runs_that_exist_to_predictions(command, done, tmp_path):
     command("collect runs.csv run{run}.nc -o u.nc")
     command("fit u.nc -o model.nc")

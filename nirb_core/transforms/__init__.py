@@ -1,0 +1,1 @@
+"""Keeping a field within its bounds, and working on a root or the logarithm of it."""
