@@ -1,6 +1,7 @@
 """The online stage on plain arrays: parameters in, coefficients between, fields out."""
 
 from dataclasses import dataclass
+from typing import TypeGuard
 
 import numpy as np
 
@@ -24,7 +25,15 @@ class ReducedModel:
 
     def predict(self, mu: np.ndarray, times: np.ndarray | None = None) -> np.ndarray:
         """The fields ``[run, time, cell]``."""
+        if self.interpolates_fields(times):
+            return self.transform.bounded(self.layout.interpolate(self.predict(mu), times))
         return self.transform.inverse(self.predict_transformed(mu, times))
+
+    def interpolates_fields(self, times: np.ndarray | None) -> TypeGuard[np.ndarray]:
+        """Whether to interpolate the fields themselves, since a root of them may start steeply."""
+        if times is None or self.transform.is_linear or self.layout.name == "input":
+            return False
+        return not np.isin(times, self.layout.times).all()
 
     def predict_transformed(self, mu: np.ndarray, times: np.ndarray | None = None) -> np.ndarray:
         """The sums of the modes ``[run, time, cell]``."""

@@ -92,6 +92,7 @@ class Likelihood:
         static, design = linear_form_at(model, data)
         errors = model.error_bars.errors.reshape(len(model.error_bars.errors), -1)
         variance = data.sigma**2 + variance_outside_modes(model, data, errors @ design)
+        variance += variance_between_times(model, data)
         whitening = Whitening.of(data, variance, offset, discrepancy)
         columns = whitening(np.vstack([data.values - static, design]).T)
         span = orth(columns[:, 1:], rcond=1e-13)
@@ -143,19 +144,28 @@ def linear_form_at(model: Surrogate, data: Observations) -> tuple[np.ndarray, np
 
 
 def variance_outside_modes(model: Surrogate, data: Observations, errors: np.ndarray) -> np.ndarray:
-    """The variance of truncation and of interpolation in time, for typical parameters."""
-    bars, layout, stored = model.error_bars, model.reduced.layout, model.grid.times
-    typical = model.training.box.to_unit(draw(model.inputs, 16, seed=0)[0], extrapolate=False)
-    growth = np.mean(bars.growth_at(typical) ** 2)
-    deviation = data.see(bars.deviation[None], layout)[0]
-    variance = growth * (deviation**2 - np.mean(errors**2, axis=0)).clip(min=0)
-    for time in np.setdiff1d(data.times, stored):
+    """The variance of truncation, for typical parameters. ``errors`` are those within the modes."""
+    growth = np.mean(model.error_bars.growth_at(_typical(model)) ** 2)
+    deviation = data.see(model.error_bars.deviation[None], model.reduced.layout)[0]
+    return growth * (deviation**2 - np.mean(errors**2, axis=0)).clip(min=0)
+
+
+def variance_between_times(model: Surrogate, data: Observations) -> np.ndarray:
+    """The variance of interpolation in time, for typical parameters."""
+    layout, typical, variance = model.reduced.layout, _typical(model), np.zeros(len(data.times))
+    for time in np.setdiff1d(data.times, layout.times):
         now = data.times == time
-        fields = model.reduced.predict_transformed(typical).reshape(-1, model.grid.cells)
-        series = (data.space[now] @ fields.T).T.reshape(len(typical), len(stored), -1)
-        between = interpolation_variance(series, layout, np.array([time]), bars.gap_factor)
-        variance[now] += between.mean(axis=0)[0]
+        fields = model.reduced.predict(typical).reshape(-1, model.grid.cells)
+        series = (data.space[now] @ fields.T).T.reshape(len(typical), len(layout.times), -1)
+        gap_factor = model.error_bars.gap_factor
+        variance[now] = interpolation_variance(series, layout, np.array([time]), gap_factor).mean(
+            0
+        )[0]
     return variance
+
+
+def _typical(model: Surrogate) -> np.ndarray:
+    return model.training.box.to_unit(draw(model.inputs, 16, seed=0)[0], extrapolate=False)
 
 
 def _correlated(data: Observations, discrepancy: tuple[float, float]) -> np.ndarray:

@@ -47,7 +47,6 @@ def _some_series(runs: Runs) -> np.ndarray:
     cells = np.union1d(at_random, cells[np.argsort(changes)[-10:]])  # Such as those of a well.
     chosen = order[np.unique(np.linspace(0, len(order) - 1, RUNS).astype(int))]
     series = np.hstack([grid.flatten(runs.field.isel(sample=[i]))[0][:, cells] for i in chosen])
-    series = runs.transform.forward(series)
     return series - series[0]
 
 

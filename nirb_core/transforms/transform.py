@@ -38,7 +38,7 @@ class Transform:
     def inverse(self, v: np.ndarray) -> np.ndarray:
         """The field in its own units, and within its bounds."""
         if self.power == 1:
-            return v if self.is_linear else np.clip(v, self.low, self.high)
+            return v if self.is_linear else self.bounded(v)
         if self.power == 0:
             excess = np.exp(np.minimum(v, 88 if v.dtype == np.float32 else 300))  # No overflow.
         elif self.power == 0.25:  # The same as below, and several times as fast.
@@ -46,6 +46,10 @@ class Transform:
         else:
             excess = np.maximum(v, 0) ** (1 / self.power)
         return np.minimum(self.origin + excess, self.high)
+
+    def bounded(self, u: np.ndarray) -> np.ndarray:
+        """The field, brought back into the range that :meth:`inverse` keeps to."""
+        return np.clip(u, self.low if self.power == 1 else self.origin, self.high)
 
     def half_width(self, v: np.ndarray, half_width: np.ndarray) -> np.ndarray:
         """That of the narrowest band around ``inverse(v)`` that holds ``v ± half_width``."""

@@ -45,9 +45,7 @@ def interpolation_report(model: ReducedModel, runs: ValidationRuns) -> dict[str,
     squares, largest = np.zeros(len(stored) - 2), 0.0
     for mu, u in runs.batches():
         values = u[:, [position[time] for time in stored]] if simulated else model.predict(mu)
-        v = model.transform.forward(values)
-        interpolated = v[:, 1:-1] + left_out_errors(v, stored, model.layout.curve)
-        errors = model.transform.inverse(interpolated) - values[:, 1:-1]
+        errors = left_out_errors(values, stored, model.layout.curve)
         squares += np.nanmean(errors**2, axis=2).sum(axis=0) / len(runs.mu)
         largest = max(largest, np.nanmax(abs(errors)))
     units = {"units": runs.training.grid.units}

@@ -72,25 +72,23 @@ class ErrorBars:
         self, model: ReducedModel, mu: np.ndarray, times: np.ndarray | None = None
     ) -> np.ndarray:
         """That of ``model.predict(mu, times)``, as ``[run, time, cell]``."""
-        deviation = self._of_transformed(model, mu, times)
+        layout = model.layout
+        if times is None or np.isin(times, layout.times).all():
+            return self._at_stored_times(model, mu, times)
+        knots, points = (layout.curve.stretch(layout.times, t) for t in (layout.times, times))
+        linear = np.array([np.interp(points, knots, row) for row in np.eye(len(knots))]).T
+        between = interpolation_variance(model.predict(mu), layout, times, self.gap_factor)
+        return np.sqrt(linear @ self._at_stored_times(model, mu, None) ** 2 + between)
+
+    def _at_stored_times(
+        self, model: ReducedModel, mu: np.ndarray, times: np.ndarray | None
+    ) -> np.ndarray:
+        masked = np.isnan(model.basis.static).reshape(-1, model.cells)
+        deviation = np.where(masked, np.nan, self.deviation)
+        if times is not None:
+            deviation = model.layout.interpolate(deviation, times)
+        deviation = self.growth_at(mu)[:, None, None] * deviation
         if model.transform.is_linear:
             return deviation
         predicted = model.predict_transformed(mu, times).astype(float)
         return model.transform.half_width(predicted, BAND * deviation) / BAND
-
-    def _of_transformed(
-        self, model: ReducedModel, mu: np.ndarray, times: np.ndarray | None
-    ) -> np.ndarray:
-        layout, growth = model.layout, self.growth_at(mu)[:, None, None]
-        masked = np.isnan(model.basis.static).reshape(-1, model.cells)
-        deviation = np.where(masked, np.nan, self.deviation)
-        if times is None:
-            return growth * deviation
-        if np.isin(times, layout.times).all():
-            return growth * layout.interpolate(deviation, times)
-        knots, points = (layout.curve.stretch(layout.times, t) for t in (layout.times, times))
-        linear = np.array([np.interp(points, knots, row) for row in np.eye(len(knots))]).T
-        between = interpolation_variance(
-            model.predict_transformed(mu), layout, times, self.gap_factor
-        )
-        return np.sqrt(growth**2 * (linear @ deviation**2) + between)

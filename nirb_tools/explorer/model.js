@@ -116,6 +116,20 @@ function rescale(position, [scale, ratio]) {
 
 /** The values of one picture, for parameters at these positions (0 to 1) in their ranges. */
 function predict(model, sliders, frame, picture) {
+  if (!model.fieldBlend) return sumOfModes(model, sliders, frame, picture);
+  // With a transform, the fields at the stored times are interpolated, and not their modes.
+  const blend = row(model.fieldBlend, frame);
+  const nearest = sumOfModes(model, sliders, blend.indexOf(Math.max(...blend)), picture);
+  const field = nearest.map((value) => (Number.isNaN(value) ? NaN : 0));
+  blend.forEach((share, knot) => {
+    if (Math.abs(share) < 1e-9) return;
+    addMultiple(field, share, sumOfModes(model, sliders, knot, picture).map((value) => value || 0));
+  });
+  return field.map((value) => bounded(model, value));
+}
+
+/** The same from the modes at that frame, with any transform undone. */
+function sumOfModes(model, sliders, frame, picture) {
   const positions = sliders.map((at, i) => (model.rescaled[i] ? rescale(at, model.rescaled[i]) : at));
   const inputs = model.timeIsInput ? [...positions, model.timeInputs[frame]] : positions;
   const x = model.varying.map((j, i) => (inputs[j] - model.mean[i]) / model.deviation[i]);
@@ -140,9 +154,14 @@ function predict(model, sliders, frame, picture) {
 }
 
 /** From a sum of modes to the field. See nirb_core.transforms.transform. */
-function inverseTransform({ power, bounds }, v) {
+function inverseTransform(model, v) {
+  const { power, bounds } = model;
   if (power !== 1) v = (bounds[0] ?? 0) + (power ? Math.max(v, 0) ** (1 / power) : Math.exp(v));
-  return Math.min(Math.max(v, bounds[0] ?? -Infinity), bounds[1] ?? Infinity);
+  return bounded(model, v);
+}
+
+function bounded({ power, bounds }, u) {
+  return Math.min(Math.max(u, bounds[0] ?? (power === 1 ? -Infinity : 0)), bounds[1] ?? Infinity);
 }
 
 // The two loops that take the time are written out, so that the browser compiles them well.

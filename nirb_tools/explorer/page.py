@@ -39,6 +39,7 @@ def pack_model(sketch: Sketch) -> str:
             "timeInputs": layout.curve.stretch(layout.times, frames),
             "outputBlend": layout.curve.matrix(output_times, frames),
             "knotBlend": layout.curve.matrix(sketch.knots[: len(sketch.mixtures)], frames),
+            "fieldBlend": _field_blend(sketch),
             "offset": sketch.offset,
             "power": model.transform.power,
             "bounds": [end if np.isfinite(end) else None for end in bounds],
@@ -50,6 +51,16 @@ def pack_model(sketch: Sketch) -> str:
             "lookup": sketch.layout.lookup,
         }
     )
+
+
+def _field_blend(sketch: Sketch) -> np.ndarray | None:
+    """``[frame, frame]``: each as a mixture of those at the knots, if fields are interpolated."""
+    model, frames = sketch.model.reduced, sketch.frames
+    if not model.interpolates_fields(frames):
+        return None
+    blend = np.zeros((len(frames), len(frames)))
+    blend[:, np.isin(frames, sketch.knots)] = model.layout.curve.matrix(sketch.knots, frames)
+    return blend
 
 
 def render(packed_model: str, view: dict[str, Any]) -> bytes:

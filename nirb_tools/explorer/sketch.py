@@ -66,6 +66,11 @@ class Sketch:
     def evaluate(self, array: ArrayLike, time: float = 0.0) -> np.ndarray:
         """What the page computes: ``[run, parameter]`` in, ``[run, kept cell]`` out."""
         model, times = self.model, np.array([time])
+        if model.reduced.interpolates_fields(times):
+            fields = np.stack([self.evaluate(array, knot) for knot in self.knots], axis=1)
+            blend = model.reduced.layout.curve.matrix(self.knots, times)[0]
+            between = model.reduced.transform.bounded(blend @ np.nan_to_num(fields))
+            return np.where(np.isnan(fields[:, blend.argmax()]), np.nan, between)
         mu = model.training.box.to_unit(array, extrapolate=False)
         alpha = model.reduced.coefficients(mu, times).reshape(len(mu), -1)
         alpha = np.insert(alpha[:, : self.n_modes], 0, 1.0, axis=1) * self.row_scale

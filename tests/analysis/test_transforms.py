@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import xarray as xr
+from scipy.special import exp1
 
 import nirb_core as nirb
 
@@ -36,6 +37,19 @@ def test_a_plume_is_never_negative_and_its_surroundings_stay_clean(plume):
     assert "transform=0.25, bounds=(0.0, None)" in repr(model)
     found, plain = model.validate(new), nirb.fit(train, transform="none").validate(new)
     assert found.rmse < plain.rmse and found.relative_error < plain.relative_error / 3
+
+
+def test_between_stored_times_a_root_is_no_worse_than_the_plain_field(runs):
+    """The drawdown starts from zero, where its root rises too steeply for a spline."""
+
+    def drawdown(a, b, time, x):
+        return exp1(x**2 / ((1 + a) * time + 1e-300)) * (1 + b)
+
+    x = np.linspace(0.2, 5, 20)
+    train = runs(drawdown, UNIT, 20, time=np.arange(11.0), x=x)
+    new = runs(drawdown, UNIT, 10, nirb.random_design, 1, time=np.arange(0.5, 10), x=x)
+    rooted, plain = (nirb.fit(train, transform=t).validate(new).rmse for t in (0.25, "none"))
+    assert rooted < 1.01 * plain
 
 
 def test_errors_and_error_bars_are_in_the_fields_units(plume):
@@ -120,7 +134,7 @@ def test_calibration_gives_the_posterior_of_the_fields_own_values(runs, options)
     a, b = np.meshgrid(*2 * [np.linspace(0, 1, 300)])
     residuals = observed.values - seen(a[..., None], b[..., None])
     density = np.exp(-0.5 * np.sum(residuals @ np.linalg.inv(covariance) * residuals, axis=-1))
-    model = nirb.fit(runs(growth, UNIT, 20, time=[0, 0.3, 0.6, 1], x=X))
+    model = nirb.fit(runs(growth, UNIT, 20, time=np.linspace(0, 1, 9), x=X))
     posterior = nirb.calibrate(model, observed, 0.5, **options)
     for name, values in {"a": a, "b": b}.items():
         mean = np.average(values, weights=density)

@@ -95,7 +95,7 @@ def spline(basis, knots, values, t):
 
 
 def stored_fields(file, mu):
-    """The field ``[time, cell]`` at the stored times."""
+    """The sum of modes ``[time, cell]`` at the stored times."""
     basis, regression = file["basis"], file["regression"]
     if basis["time_layout"] == "input":
         alpha = np.array([regress(regression, np.r_[mu, tau(basis, t)]) for t in basis["times"]])
@@ -104,35 +104,31 @@ def stored_fields(file, mu):
     return (basis["static"] + alpha @ basis["modes"]).reshape(len(basis["times"]), -1)
 
 
-def untransformed(file, v):
+def bounded(file, u):
     p, low, high = (file["transform"][name] for name in ("power", "low", "high"))
+    return np.clip(u, low if p == 1 or np.isfinite(low) else 0, high)
+
+
+def untransformed(file, v):
+    p, low = file["transform"]["power"], file["transform"]["low"]
     if p != 1:
         v = (low if np.isfinite(low) else 0) + (np.maximum(v, 0) ** (1 / p) if p else np.exp(v))
-    return np.clip(v, low, high)
-
-
-def sum_of_modes(file, values, time):
-    basis, mu = file["basis"], positions(file, values)
-    time = tau(basis, time)
-    if basis["time_layout"] == "input":
-        u = basis["static"] + regress(file["regression"], np.r_[mu, time]) @ basis["modes"]
-    else:
-        u = spline(basis, tau(basis, basis["times"]), stored_fields(file, mu), time)
-    return u
+    return bounded(file, v)
 
 
 def predict(file, values, time):
-    u = untransformed(file, sum_of_modes(file, values, time))
+    basis, mu = file["basis"], positions(file, values)
+    time = tau(basis, time)
+    if basis["time_layout"] == "input":
+        v = basis["static"] + regress(file["regression"], np.r_[mu, time]) @ basis["modes"]
+        u = untransformed(file, v)
+    else:
+        stored = untransformed(file, stored_fields(file, mu))
+        u = bounded(file, spline(basis, tau(basis, basis["times"]), stored, time))
     return u.reshape(json.loads(file["grid"]["field"])["shape"])
 
 
 def deviation(file, values, time):
-    v, band = sum_of_modes(file, values, time), 1.959964 * transformed_deviation(file, values, time)
-    below, u, above = (untransformed(file, v + side * band) for side in (-1, 0, 1))
-    return np.maximum(above - u, u - below) / 1.959964
-
-
-def transformed_deviation(file, values, time):
     bars, basis, mu = file["error_bars"], file["basis"], positions(file, values)
     times, time = tau(basis, basis["times"]), tau(basis, time)
     x, runs, nugget = standardised(bars, mu), bars["x"], bars["nugget"][0]
@@ -142,9 +138,12 @@ def transformed_deviation(file, values, time):
     v = max(kernel(bars, 0, x, x) - k @ np.linalg.solve(K, k), 1e-14) + nugget
     variance = (1 + v / bars["floor"]) ** bars["power"] * bars["deviation"] ** 2
     variance *= (1 + v / (v + bars["reach"])) ** 2
+    sums, band = stored_fields(file, mu), 1.959964 * np.sqrt(variance)
+    below, u, above = (untransformed(file, sums + side * band) for side in (-1, 0, 1))
+    variance = (np.maximum(above - u, u - below) / 1.959964) ** 2
     if time in times:
         return np.sqrt(variance[list(times).index(time)])
-    j, u = np.searchsorted(times, time) - 1, stored_fields(file, mu)
+    j = np.searchsorted(times, time) - 1
     s = (time - times[j]) / (times[j + 1] - times[j])
     ends = np.clip([j, j + 1], 1, len(times) - 2)
     e = [spline(basis, np.delete(times, i), np.delete(u, i, 0), times[i]) - u[i] for i in ends]
