@@ -32,7 +32,7 @@ from .folds import ENOUGH_RUNS, level_folds, random_folds
 #: Sweeps cannot show how parameters interact. We assume what a kernel with this length scale does.
 SWEEP_LENGTH = 5.0
 #: A few levels cannot show how fast errors fall with the gap, so we assume this low power.
-LEVEL_POWER = 0.3
+LEVEL_POWER = 0.7
 #: The most columns in which the coverage is measured.
 SAMPLED_COLUMNS = 2000
 
@@ -217,6 +217,8 @@ class PodCrossValidation(CrossValidation):
         missed = np.sum(self.targets[left_out.rows][..., kept:] ** 2)
         variance = self.truncated * (np.sum(errors[..., kept:] ** 2) / missed if missed else 1.0)
         errors = errors[..., :kept]
+        if left_out is not tenths:
+            errors = _with_other_patterns(errors)
         for part in parts(len(errors), variance.size):
             squares = np.square(errors[part].astype(modes.dtype) @ modes, dtype=float)
             variance += squares.sum(axis=0).reshape(variance.shape) / len(errors)
@@ -247,6 +249,18 @@ def coverage_factor(errors: np.ndarray) -> float:
     if not usable.any():
         return 1.0
     return float(np.sqrt(np.quantile(squares[usable] / others[usable], 0.95)) / BAND)
+
+
+def _with_other_patterns(errors: np.ndarray) -> np.ndarray:
+    """Add as much error again, shared evenly between the modes.
+
+    The few levels or sweeps that can be left out show how large errors are, but only a few of
+    their patterns. A calibration would take every other pattern for certain.
+    """
+    runs, _, modes = errors.shape
+    size = np.sqrt(np.sum(errors**2, axis=(0, 2)) / modes)  # For each time.
+    even = np.eye(modes)[:, None, :] * size[:, None]
+    return np.concatenate([errors, even]) * np.sqrt((runs + modes) / runs)
 
 
 def _fit_growth(squared_errors: np.ndarray, variance: np.ndarray) -> Growth:

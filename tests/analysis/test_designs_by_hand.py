@@ -72,10 +72,19 @@ def test_on_a_grid_the_process_is_as_good_as_a_plain_spline(function):
     assert nirb.fit(field).validate(new).rmse < nirb.fit(field, regressor="rbf").validate(new).rmse
 
 
-def test_calibration_between_the_levels_holds_the_truth():
-    model = nirb.fit(runs(pressure_source, grid(3, 3, 3)))
-    truth = runs(pressure_source, np.array([[0.25, 0.75, 0.3]]))[0]
-    band = nirb.calibrate(model, truth, 0.003).quantile([0.025, 0.975])
+def waves(a, b, c):
+    """Between the levels of b, its error has a pattern that no left-out level shows."""
+    return 20 + 60 * a * X + 10 * np.sin(3 * X * (1 + b)) + 2 * c * X**2
+
+
+@pytest.mark.parametrize(
+    "function, sigma", [(pressure_source, 0.003), (decay_chain, 0.001), (waves, 0.1)]
+)
+def test_on_three_levels_the_band_and_a_calibration_hold_the_truth(function, sigma):
+    model = nirb.fit(runs(function, grid(3, 3, 3)))
+    assert model.coverage(runs(function, NEW)).coverage >= 0.9
+    truth = runs(function, np.array([[0.3, 0.75, 0.6]]))[0]
+    band = nirb.calibrate(model, truth, sigma).quantile([0.025, 0.975])
     assert all(band[name][0] < truth[name] < band[name][1] for name in "abc")
 
 
