@@ -10,7 +10,7 @@ Cost = Callable[[np.ndarray], tuple[float, np.ndarray]]
 #: The most steps that L-BFGS remembers. When its memory is full, it forgets the older half.
 MEMORY = 100
 #: The steps of SOAP between two updates of its axes, and before it reaches its full rate.
-REFRESH, RAMP = 10, 20
+REFRESH, RAMP = 10, 60
 
 
 def adam(cost: Cost, weights: np.ndarray, rates: np.ndarray) -> np.ndarray:

@@ -153,11 +153,11 @@ def test_on_many_rows_the_default_optimiser_beats_lbfgs():
     def front(x):
         return np.tanh(6 * (x[:, :1] * np.exp(x[:, 1:] / 3) - np.linspace(-2, 2, 40)))
 
-    def error(**settings):
-        network = REGRESSORS["nn"].fit(x, front(x), 0, members=1, epochs=300, **settings)
+    def error(seed=0, **settings):
+        network = REGRESSORS["nn"].fit(x, front(x), seed, members=1, epochs=300, **settings)
         return np.median(abs(network(asked) - front(asked)))
 
-    assert error() < error(optimiser="lbfgs") / 1.5
+    assert max(error(seed) for seed in range(3)) < error(optimiser="lbfgs") / 1.5
 
 
 def test_lbfgs_drops_a_memory_that_rounding_has_spoilt():
