@@ -14,7 +14,9 @@ The files beside this one are the method. Read them in this order:
 
 Throughout, ``name[run, time, cell]`` gives an array's axes. ``mu[run, parameter]`` holds each
 parameter as its position in its range, from 0 to 1. *Coefficients* multiply modes, and *weights*
-say how much a cell counts. The folders plug into these files, and can be left for later.
+say how much a cell counts. A *map* is a field at one time. A ``Runs`` holds the simulated fields
+with their ``mu``, and a ``layout`` matters only if they have times. The folders plug into these
+files, and can be left for later.
 """
 
 from .analysis.calibration import NotConverged, calibrate

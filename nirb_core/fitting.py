@@ -25,7 +25,7 @@ from .tuning.scales import choose_scales
 
 PAPER_TOLERANCE = 1e-4
 #: The most modes that are kept by default if they are maps. There may be thousands of snapshots.
-MAPS = 100
+MOST_MAPS = 100
 
 
 def fit(
@@ -61,7 +61,8 @@ def fit(
         Keywords for that regressor's ``fit``.
     tolerance, modes
         Keep the fewest modes that reproduce the training runs to this relative error, or keep this
-        many. With neither, modes are kept until the rest is small beside the regression's error.
+        many. With neither, modes are kept until the rest is small beside the regression's error,
+        as a quick Gaussian process estimates it.
     transform
         ``"none"``, ``"log"`` or a power such as 0.25: the POD and the regressor then work on that
         of the field. The default Gaussian process chooses it, unless ``tolerance``, ``modes`` or
@@ -131,7 +132,7 @@ def choose_recipe(runs: Runs, keywords: Keywords, static: Any, time_layout: str 
     elif paper:
         truncation = Truncation(tolerance=PAPER_TOLERANCE)
     elif layout.name in ("maps", "input"):
-        truncation = Truncation(at_most=MAPS)
+        truncation = Truncation(at_most=MOST_MAPS)
     else:
         truncation = Truncation()
 
@@ -145,7 +146,7 @@ def choose_recipe(runs: Runs, keywords: Keywords, static: Any, time_layout: str 
     # A number of modes, a tolerance or a static map would mean something else in another layout.
     free_to_switch = time_layout is None and not truncation_given and isinstance(static, str)
     if network and free_to_switch and layout.name == "trajectories":
-        return FrontRecipe(layout, static, min_max, truncation, trainer, maps=MAPS)
+        return FrontRecipe(layout, static, min_max, truncation, trainer, maps=MOST_MAPS)
     return Recipe(layout, static, min_max, truncation, trainer)
 
 

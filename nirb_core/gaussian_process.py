@@ -109,7 +109,8 @@ class SharedProcess:
     def leave_one_out_error(self, alpha: np.ndarray) -> float:
         r"""The root sum of squares of each run's error, when it is predicted from all the others.
 
-        That needs no further fits: for run :math:`i` it is :math:`(K^{-1} y)_i / (K^{-1})_{ii}`.
+        That needs no further fits. For run :math:`i` it is
+        :math:`(K^{-1} (y - \bar y))_i / (K^{-1})_{ii}`.
         """
         inverse = self.inverse_covariance()
         return float(np.linalg.norm(inverse @ _anomaly(alpha) / np.diag(inverse)[:, None]))

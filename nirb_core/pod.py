@@ -5,8 +5,9 @@ With the snapshots as the rows of :math:`X`, and the cells' weights on the diago
 .. math:: X W^{1/2} = U \Sigma V^T, \qquad A = U \Sigma, \qquad \Psi = \Sigma^{-2} A^T X .
 
 The rows of :math:`\Psi` are the modes, those of :math:`A` are the snapshots' coefficients, and
-:math:`X = A \Psi`. With equal weights :math:`\Psi = V^T`, as in chapter 1. The longer formula also
-holds where a weight is zero, and spares us :math:`V`, which is as large as all the snapshots.
+with all modes :math:`X = A \Psi`. If all weights are one, :math:`\Psi = V^T`, as in chapter 1. The
+longer formula also gives the modes where a weight is zero, and spares us :math:`V`, which is as
+large as all the snapshots.
 """
 
 from collections.abc import Callable

@@ -15,6 +15,7 @@ from .transforms.transform import Transform
 class ReducedModel:
     r""":math:`u(\mu) = u_0 + \alpha(\mu)\, \Psi`. Without ``times``, at all stored times.
 
+    ``mu`` is scaled to run from 0 to 1: for physical values, use :class:`Surrogate`.
     With a ``transform``, that sum is a root or the logarithm of the field, or yet to be bounded.
     """
 

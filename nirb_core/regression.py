@@ -1,8 +1,11 @@
 r"""Step 4: the coefficients :math:`\alpha` as functions of the parameters, by any regressor.
 
-To add a regressor, write a class like :class:`Regressor` in the folder ``regressors``, and give it
-a name in ``regressors.REGRESSORS``. ``fit(field, regressor=name)`` then uses it, with error bars,
-validation and every analysis. To be saved, it also needs an entry in ``files/regressors.py``.
+Regressors use the usual letters of machine learning: ``x`` is not a position but the standardised
+parameters, and ``y`` is the coefficients.
+
+To add a regressor, write a class like that of ``regressors/polynomial.py``, and give it a name in
+``regressors.REGRESSORS``. ``fit(field, regressor=name)`` then uses it, with error bars, validation
+and every analysis. To be saved, it needs a writer and a reader in ``files/regressors.py``.
 """
 
 from dataclasses import dataclass

@@ -7,7 +7,8 @@ that the :math:`r` modes could do with perfect coefficients, the error has two p
                      + \underbrace{(\hat u - u_r)}_\text{regression} .
 
 The first is perpendicular to the modes and the second lies along them, so their squares add up.
-For a transformed field that holds only roughly, since errors are measured in its own units.
+With a transform or unequal weights that holds only roughly, since errors are measured in the
+field's own units, and with every cell counting the same.
 """
 
 from typing import Any
