@@ -15,14 +15,24 @@ html:
   home_page_in_navbar: true
 
 sphinx:
-  extra_extensions:
-    - sphinx.ext.autodoc
-    - sphinx.ext.napoleon
-    - sphinx_exercise
-    - sphinx-mathjax-offline
   config:
+    # Jupyter Book's own list also has sphinx_thebe, whose script fails on every page.
+    extensions:
+      - sphinx_togglebutton
+      - sphinx_copybutton
+      - myst_nb
+      - jupyter_book
+      - sphinx_external_toc
+      - sphinx_design
+      - sphinx_book_theme
+      - sphinxcontrib.bibtex
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
+      - sphinx_exercise
+      - sphinx-mathjax-offline
     html_static_path: [book/_static]
     html_css_files: [book.css]
+    html_js_files: [download.js]
     html_context: {default_mode: auto}
     autodoc_typehints: none
     napoleon_use_param: false

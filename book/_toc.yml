@@ -28,6 +28,11 @@ parts:
       - file: notebooks/13_calibration
       - file: notebooks/14_own_simulator
       - file: notebooks/15_race
+  - caption: The two regressors, from scratch
+    numbered: 1
+    chapters:
+      - file: notebooks/16_gaussian_processes
+      - file: notebooks/17_networks
   - caption: About the book
     chapters:
       - file: book/reproduction

@@ -18,7 +18,7 @@
 # You need [the first chapter](01_method.ipynb).
 # ```
 
-# %% tags=["remove-input"]
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 
@@ -78,8 +78,10 @@ show(
 # \frac{\partial \theta(h)}{\partial t} = \nabla \cdot \big[ K_s\, k_r(h)\, \nabla (h + z) \big] .
 # $$
 #
-# The water content $\theta$ and the relative conductivity $k_r$ follow the laws of van Genuchten and
-# Mualem. Here $k_r$ is several hundred times smaller at the initial head of −100 cm than at
+# On the left is the change of the *water content* $\theta$, the share of the soil's volume that is water. On the
+# right, $K_s$ is the conductivity of the saturated soil, and $k_r$ the fraction of it that is left when
+# suction has emptied the larger pores. Both $\theta$ and $k_r$ depend on $h$, by the laws of van Genuchten and
+# Mualem, and that makes the equation nonlinear. Here $k_r$ is several hundred times smaller at the initial head of −100 cm than at
 # saturation. Wet soil therefore passes water on much faster than dry soil takes it, and the water
 # advances as a front.
 #
@@ -144,7 +146,7 @@ show(
 # %% [markdown]
 # ## The paper's recipe
 #
-# The paper treats every day of every run as one snapshot. The modes are then maps, and their weights
+# The paper treats every day of every run as one snapshot. The modes are then maps, and their coefficients
 # depend on time as well as on the parameters:
 #
 # $$
@@ -152,7 +154,7 @@ show(
 # $$
 #
 # `recipe="paper"` does that: it removes the initial condition, scales the rest to lie between 0 and
-# 1, and gives time to the regressor as one more input. The regressor is a neural network. The paper's
+# 1, and gives time to the regressor as one more input. The regressor is [a neural network](17_networks.ipynb). The paper's
 # table of its settings was not available to us, so we use those that
 # [our own search](08_tuning.ipynb) found. The paper states no tolerance for this study; we take the
 # 10⁻³ of its other two.
@@ -223,9 +225,9 @@ show(
 # ## The library's defaults
 #
 # Left to itself, the library treats a run's *whole history* as one snapshot. Each mode is then a
-# little film, $\psi_i(x, t)$, and its weight depends on the parameters alone. The front's travel is
+# little film, $\psi_i(x, t)$, and its coefficient depends on the parameters alone. The front's travel is
 # inside the modes, and the regression has only to learn how one run differs from another. Times
-# between the stored days are interpolated. The regressor is a Gaussian process.
+# between the stored days are interpolated. The regressor is [a Gaussian process](16_gaussian_processes.ipynb).
 
 # %%
 model = nirb.fit(train.pressure_head)
@@ -298,7 +300,7 @@ chapter.explorer(
 paper = chapter.published("infiltration")["paper"]
 row = papers.training_values[:1]
 _, seconds = timed(lambda: papers.evaluate(row, time=30), 200)
-trained = papers.validate(train.pressure_head).scaled_mse
+trained = papers.validate(train.pressure_head, allow_training=True).scaled_mse
 last = (
     abs(papers.predict(validation) - validation.pressure_head)
     .isel(time=-1)
@@ -313,11 +315,6 @@ mse = paper["scaled_mse"]
 chapter.compare(
     "2023",
     {
-        "Set-up (Fig. 10) and runs": (
-            "100 + 20",
-            f"{len(train.k1)} + {len(validation.k1)}",
-            verdict(chapter.full(), "quick profile"),
-        ),
         "Modes": (
             paper["modes"],
             papers.n_modes,
@@ -368,8 +365,8 @@ chapter.compare(
 )
 
 # %% [markdown]
-# Our runs are not the paper's: we draw other samples, from our reading of its distributions, and our
-# solver converges more tightly than a production code usually does. So the errors need not agree.
+# Our runs are not the paper's: we draw other samples, from our reading of its distributions, and solve them with
+# another code. So the errors need not agree.
 #
 # ## Summary
 #
@@ -492,8 +489,8 @@ show(
 )
 
 # %% [markdown] tags=["solution"]
-# Each new mode brings one more weight that can be wrong. But a Gaussian process that cannot predict a
-# weight answers with nearly zero, which is the same as leaving the mode out. The error only moves
+# Each new mode brings one more coefficient that can be wrong. But a Gaussian process that cannot predict a
+# coefficient answers with nearly zero, which is the same as leaving the mode out. The error only moves
 # from one account to the other, and the total levels off. Beyond that point only more runs help.
 #
 # ```{solution-end}

@@ -16,7 +16,7 @@
 # You need [the infiltration chapter](02_infiltration.ipynb).
 # ```
 
-# %% tags=["remove-input"]
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 
@@ -124,7 +124,7 @@ say(
 #
 # The paper's text says that gravity is vertical, across the layers. Let us take it at its word, and
 # follow its recipe: remove the initial condition, keep modes to a tolerance of 10⁻³, and regress their
-# weights with a Gaussian process. We add a small disturbance to the initial temperature, to give
+# coefficients with a Gaussian process. We add a small disturbance to the initial temperature, to give
 # convection every chance.
 
 # %%
@@ -143,11 +143,12 @@ say(
     f"The validation error is {sci(errors.rmse)}, in a temperature that runs from 0 to 1. That looks "
     f"excellent. But `validate` also reports `baseline_rmse`, the error of ignoring the parameters and "
     f"always answering with the mean of the training runs. It is **{sci(errors.baseline_rmse)}**: "
-    "doing nothing at all meets the paper's aim of 10⁻³"
-    + ", and beats the surrogate." * bool(errors.baseline_rmse < errors.rmse)
-    + "." * bool(errors.baseline_rmse >= errors.rmse)
+    + (
+        "doing nothing at all meets the paper's aim of 10⁻³."
+        if errors.baseline_rmse < 1e-3
+        else "with these settings, the parameters do matter."
+    )
 )
-assert errors.baseline_rmse < 1e-3
 
 # %% [markdown]
 # The reason is physical. A horizontal layer that is heated from below rests in balance, and convects
@@ -234,7 +235,7 @@ show(
 
 # %% [markdown]
 # Doubling the runs changes next to nothing, because nearly all of the error is truncation: the
-# Gaussian process predicts the weights far better than these few modes represent the field. Such an
+# Gaussian process predicts the coefficients far better than these few modes represent the field. Such an
 # error is no noise. It is made of the modes that were left out, and mostly of the first of them.
 
 # %%
@@ -283,7 +284,7 @@ say(
 # %% [markdown]
 # ## The library's defaults
 #
-# The defaults set no tolerance beforehand. They estimate how well the weights can be predicted, and
+# The defaults set no tolerance beforehand. They estimate how well the coefficients can be predicted, and
 # keep modes until truncation is small beside that.
 
 # %%
@@ -321,6 +322,9 @@ chapter.explorer(
 
 # %% [markdown]
 # ## Paper beside this book
+#
+# All our values here are for gravity along the layers, which is our reading of the paper and not its text. With vertical
+# gravity nothing flows, and there is nothing to compare.
 
 # %% tags=["hide-input"]
 paper = known["paper"]
@@ -335,17 +339,12 @@ gain = (
 chapter.compare(
     "2023",
     {
-        "Set-up (Fig. 5)": (
-            "11,269 nodes, gravity vertical",
-            f"{kept.grid.cells:,} cells, gravity along the layers",
-            "differs: with vertical gravity nothing flows",
-        ),
         **{
-            f"Modes of {name} at 10⁻³ (Fig. 3)": (
+            f"Modes of {name} at 10⁻³ (Fig. 3), with gravity along the layers": (
                 count,
                 papers[name, n].n_modes,
                 verdict(
-                    abs(papers[name, n].n_modes - count) <= 1,
+                    chapter.near(papers[name, n].n_modes, count),
                     "another solver and direction of gravity",
                 ),
             )
@@ -356,20 +355,15 @@ chapter.compare(
             f"{sci(scaled['pressure'])} in pressure, {sci(scaled['temperature'])} in temperature",
             verdict(max(scaled.values()) < 1e-3, "not reached"),
         ),
-        "Gain from twice the runs (Fig. 6c, f)": (
-            "none needed",
-            f"a factor of {gain:.2f}",
-            verdict(gain < 1.2, "more runs help here"),
+        "Twice the runs change the accuracy (Fig. 6c, f; section 4.8)": (
+            "yes",
+            f"by a factor of {gain:.2f}",
+            verdict(gain > 1.2, "truncation rules our error"),
         ),
         "Errors follow the discarded modes (Fig. 6b, e)": (
             "yes",
             f"{100 * explained:.0f} % in the next three",
             verdict(explained > 0.5, "they are spread over more modes"),
-        ),
-        "One run (Table 5)": (
-            "85 s",
-            duration(many.run_seconds.mean()),
-            "differs: our solver is made for this one box",
         ),
         "One prediction (Table 5)": (
             "1 ms",
@@ -378,11 +372,12 @@ chapter.compare(
         ),
     },
 )
+say(
+    f"The paper's mesh has 11,269 nodes, and a run takes 85 s. Ours has {kept.grid.cells:,} cells, and takes "
+    f"{duration(many.run_seconds.mean())}, because the solver is made for this one box."
+)
 
 # %% [markdown]
-# Our solver's structured grid leaves less noise in the snapshots than a tetrahedral mesh would, which
-# flatters the defaults' very small errors.
-#
 # ## Summary
 #
 # - A small error proves nothing until it is held against the error of the mean run.

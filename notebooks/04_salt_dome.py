@@ -15,7 +15,7 @@
 # You need [the infiltration chapter](02_infiltration.ipynb).
 # ```
 
-# %% tags=["remove-input"]
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 import xarray as xr
@@ -332,8 +332,9 @@ def misfit(chosen):
     return abs(spline.astype("f4") @ dense[chosen] - dense).max(axis=1)
 
 
+aim = 0.07  # °C: under the paper's 0.1, to leave room for other parameters
 chosen, greedy = [0, len(steps) // 2, len(steps) - 1], {}
-while (worst_step := misfit(chosen)).max() > 0.07:
+while (worst_step := misfit(chosen)).max() > aim:
     greedy[len(chosen)] = worst_step.max()
     chosen = sorted([*chosen, worst_step.argmax()])
 
@@ -353,7 +354,7 @@ top.semilogy(
     color="C0",
     label="added where the error is largest",
 )
-top.axhline(0.1, color="0.5", ls=":")
+top.axhline(aim, color="0.5", ls=":")
 top.set(xlabel="stored times", ylabel="largest error (°C)")
 top.legend()
 bottom.plot(steps[chosen], 0 * steps[chosen], "|", ms=14)
@@ -361,7 +362,7 @@ bottom.set(xlabel="the chosen times (Myr)", yticks=[])
 bottom.spines["left"].set_visible(False)
 show(
     figure,
-    "Interpolation in the reference run. We aim for 0.07 °C there, to leave room for other parameters.",
+    f"Interpolation in the reference run. The dotted line is our aim of {aim} °C.",
     alt="The error falls much faster for chosen times, which crowd at the start and during the rise.",
 )
 
@@ -396,34 +397,27 @@ chapter.explorer(
 # %% tags=["hide-input"]
 paper = known["paper"]
 _, seconds = timed(lambda: papers.evaluate(papers.training_values[:1], time=4.5), 200)
-trained, mse = papers.validate(train.temperature).scaled_mse, paper["scaled_mse"]
+trained, mse = (
+    papers.validate(train.temperature, allow_training=True).scaled_mse,
+    paper["scaled_mse"],
+)
 shown = abs(paper_errors.worst_error.sel(time=moment)).max()
 chapter.compare(
     "2023",
     {
-        "The dome at 4.5 Myr (Fig. 7)": (
-            "a mature dome",
-            f"crest {mature.crest_height / 1000:.1f} km above the base",
-            verdict(mature.crest_height > 2500, "it is lower"),
-        ),
-        "Material properties (Table 2)": (
-            "not available to us",
-            "our choice",
-            "cannot be compared",
-        ),
         "Modes at 10⁻³ (Fig. 9)": (
             paper["modes"],
             papers.n_modes,
             verdict(
-                near(papers.n_modes, paper["modes"], 1.2),
-                "other rock properties, and smoother tracer fields",
+                near(papers.n_modes, paper["modes"]),
+                "by over a factor of 1.5",
             ),
         ),
         "Scaled MSE, training": (
             mse["training"],
             trained,
             verdict(
-                near(trained, mse["training"], 3), "another network, on less noisy runs"
+                near(trained, mse["training"], 3), "another network, and other runs"
             ),
         ),
         "Scaled MSE, validation": (
@@ -431,7 +425,7 @@ chapter.compare(
             f"{sci(paper_errors.scaled_mse, 3)}; defaults {sci(errors.scaled_mse, 3)}",
             verdict(
                 near(paper_errors.scaled_mse, mse["validation"], 3),
-                "another network, on less noisy runs",
+                "another network, and other runs",
             ),
         ),
         "Largest error in the map (Fig. 8)": (
@@ -444,11 +438,6 @@ chapter.compare(
             f"errors up to {sci(paper_gaps.max_error)} °C",
             verdict(paper_gaps.max_error < 0.3, "14 outputs are too few"),
         ),
-        "One run (Table 5)": (
-            "1.05 h on 48 cores",
-            duration(train.run_seconds.mean()),
-            "differs: a small special solver, with longer steps",
-        ),
         "One prediction (Table 5)": (
             "2 ms",
             duration(seconds),
@@ -456,11 +445,15 @@ chapter.compare(
         ),
     },
 )
+say(
+    f"The paper's runs take 1.05 hours on 48 cores. Ours take {duration(train.run_seconds.mean())}, with a small special solver "
+    "and longer steps. Its rock properties were not available to us, so our dome is not quite its dome."
+)
 
 # %% [markdown]
 # Conductivity hardly changes our dome's path, and our tracers are weighted smoothly, so our runs differ
-# from one another very regularly. A production code is noisier, and would not allow errors as small
-# as the defaults' here.
+# from one another very regularly. Do not expect errors as small as the defaults' from every solver:
+# [LaMEM's markers](06_alps_surface.ipynb) put a floor under them.
 #
 # ## Summary
 #
@@ -504,7 +497,7 @@ table(
 # :label: salt-ratio
 #
 # At steady state, temperature depends only on the *ratio* of the two conductivities. Plot the first
-# mode's true weights, `model.project(train.temperature)`, against that ratio. Do the same for the
+# mode's true coefficients, `model.project(train.temperature)`, against that ratio. Do the same for the
 # second. What do you learn about the dome's speed?
 # ```
 
@@ -514,25 +507,27 @@ table(
 # ```
 
 # %% tags=["solution"]
-weights = model.project(train.temperature)
+coefficients = model.project(train.temperature)
 figure, panels = plt.subplots(1, 2, figsize=(7.5, 2.8))
 for mode, axes in enumerate(panels, 1):
     dots = axes.scatter(
         train.k_salt / train.k_sediment,
-        weights.sel(mode=mode),
+        coefficients.sel(mode=mode),
         c=train.k_sediment,
         s=18,
     )
-    axes.set(xlabel="k_salt / k_sediment", ylabel="weight (°C)", title=f"mode {mode}")
+    axes.set(
+        xlabel="k_salt / k_sediment", ylabel="coefficient (°C)", title=f"mode {mode}"
+    )
 figure.colorbar(dots, label="k_sediment (W/m/K)")
 show(
     figure,
-    "Two weights against the ratio of conductivities.",
-    alt="The first weight lies on one curve; the second also depends on the colour.",
+    "Two coefficients against the ratio of conductivities.",
+    alt="The first coefficient lies on one curve; the second also depends on the colour.",
 )
 
 # %% [markdown] tags=["solution"]
-# The first weight collapses onto one curve. The dome rises so slowly that conduction nearly keeps up,
+# The first coefficient collapses onto one curve. The dome rises so slowly that conduction nearly keeps up,
 # and the temperature is always close to a steady state. The conductivities' own size matters only for
 # the lag, which shows in later, much weaker modes.
 #

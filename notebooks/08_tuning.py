@@ -13,7 +13,7 @@
 # You need [the chapter on Alpine topography](06_alps_surface.ipynb), and to know what a neural network is.
 # ```
 
-# %% tags=["remove-input"]
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -328,7 +328,12 @@ fits = [
 
 figure, axes = plt.subplots(figsize=(6, 3))
 for name, runs in {"training runs": train, "validation runs": validation}.items():
-    axes.loglog(decays, [m.validate(runs).rmse for m in fits], "o-", label=name)
+    axes.loglog(
+        decays,
+        [m.validate(runs, allow_training=True).rmse for m in fits],
+        "o-",
+        label=name,
+    )
 axes.set(xlabel="weight decay", ylabel="RMSE (m)")
 axes.legend()
 show(

@@ -14,7 +14,7 @@
 # You need [the chapter on tuning](08_tuning.ipynb).
 # ```
 
-# %% tags=["remove-input"]
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd

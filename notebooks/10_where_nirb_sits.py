@@ -13,7 +13,7 @@
 # You need [the first chapter](01_method.ipynb), and some linear algebra.
 # ```
 
-# %% tags=["remove-input"]
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 import xarray as xr
@@ -92,13 +92,13 @@ show(
 # ## The intrusive reduced basis method
 #
 # Given modes as the columns of $V$, put $h \approx V\alpha$ into the equation, and ask that what is left over be perpendicular to the
-# modes. That is *Galerkin projection*, and gives a tiny system for the weights:
+# modes. That is *Galerkin projection*, and gives a tiny system for the coefficients:
 #
 # $$
 # (V^T A_0 V + a\, V^T A_1 V + b\, V^T A_2 V)\, \alpha = V^T f .
 # $$
 #
-# No regression is needed, as the equation itself chooses the weights. Better still, the *residual* $r = f - A V\alpha$ bounds the error
+# No regression is needed, as the equation itself chooses the coefficients. Better still, the *residual* $r = f - A V\alpha$ bounds the error
 # without our knowing the solution. Since $A_1$ and $A_2$ only add stiffness,
 #
 # $$
@@ -324,8 +324,9 @@ chapter.compare(
 # ## Where modes fail
 #
 # All but the PINN add up fixed patterns. The best that any $r$ patterns can do for a family of solutions is called its *Kolmogorov width*,
-# and the singular values measure it. For diffusion it falls exponentially. For a front whose *position* depends on the parameters it does
-# not, because each position looks unlike all the others.
+# and the singular values measure it. For diffusion it falls very fast. For a front whose *position* depends on the parameters it falls slowly,
+# because positions that are more than the front's width apart look unlike each other. A smooth front's singular values still fall exponentially in the
+# end, but each further digit costs more modes, the narrower the front is. For a true jump they fall only as a power.
 
 
 # %%
@@ -338,7 +339,8 @@ def fronts(width, design):
 where = nirb.Parameter("position", 0.2, 0.8)
 design = nirb.latin_hypercube([where], 40)
 moving = {
-    width: nirb.fit(fronts(width, design), modes=10) for width in (0.1, 0.02, 0.002)
+    width: nirb.fit(fronts(width, design), modes=10, transform="none")
+    for width in (0.1, 0.02, 0.002)
 }
 
 # %% tags=["hide-input"]
@@ -365,9 +367,10 @@ show(
 )
 
 # %% [markdown]
+# We turned off the library's bounds to show that. By default it would clip the overshoot, but the front would stay blurred.
 # You can recognise such a problem before you have validated anything:
 #
-# - the singular values fall like a power of the mode's number, and not along a straight line in this plot;
+# - the singular values fall along a shallow line in this plot, or along a curve that flattens;
 # - the modes that you need grow with the runs that you have, and the library warns of that;
 # - the modes look like sine waves over the region that the front sweeps;
 # - predictions overshoot beside the front.
@@ -404,7 +407,7 @@ say(
 )
 
 # %% [markdown] tags=["solution"]
-# The equation still chooses sensible weights out there. A regression has nothing to go by.
+# The equation still chooses sensible coefficients out there. A regression has nothing to go by.
 #
 # ```{solution-end}
 # ```

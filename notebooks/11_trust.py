@@ -13,7 +13,7 @@
 # You need [the infiltration chapter](02_infiltration.ipynb).
 # ```
 
-# %% tags=["remove-input"]
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 

@@ -196,7 +196,7 @@ say(
 )
 show(
     bar_charts(indices),
-    "Indices of each field as a whole, with 95 % intervals for the error of sampling. ρ is a density and η a viscosity.",
+    "Indices of each field as a whole, with 95 % intervals for the errors of sampling and of the surrogate. ρ is a density and η a viscosity.",
     alt="Three bar charts of eight parameters' shares.",
 )
 for name, found in indices.items():

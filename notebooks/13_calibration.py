@@ -247,7 +247,7 @@ show(
     "The first twin's posterior, for each parameter over its whole range. The prior is grey, and the truth orange.",
     alt="Nine histograms, some narrow and some nearly as wide as the prior, each with a line for the truth.",
 )
-bands = [posterior.quantile([0.025, 0.975]) for posterior in twins]
+bands = [posterior[list(reference)].quantile([0.025, 0.975]) for posterior in twins]
 held = np.array(
     [
         [band[p.name][0] < truth[p.name] < band[p.name][1] for p in unknowns]
@@ -648,7 +648,7 @@ def widths(posterior):
 
 naive = calibrated(made_up_data(truths[0], seed=0), discrepancy=None)
 table(pd.DataFrame({"width (%), with": widths(twins[0]), "without": widths(naive)}))
-band = naive.quantile([0.025, 0.975])
+band = naive[list(reference)].quantile([0.025, 0.975])
 hits = sum(
     bool(band[p.name][0] < truths[0][p.name] < band[p.name][1]) for p in unknowns
 )
@@ -699,7 +699,7 @@ chapter.table_of_rows(
 )
 truth = unseen[0].isel(time=-1, drop=True)
 say(
-    f"The truth is {sci(truth.interp(point), 3)} cm. The surrogate's own deviation there is {sci(target.uncertainty(truth))} cm, which comes on top."
+    f"The truth is {sci(truth.interp(point), 3)} cm. Both intervals count the surrogate's own deviation, which is {sci(target.uncertainty(truth))} cm there."
 )
 
 # %% [markdown] tags=["solution"]

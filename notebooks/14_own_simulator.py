@@ -15,7 +15,7 @@
 #
 # Each `shell("...")` below runs one command in an empty folder. In a terminal, type what stands between the quotes.
 
-# %% tags=["remove-input"]
+# %%
 import shutil
 
 import numpy as np

@@ -11,7 +11,7 @@
 # You need [the first chapter](01_method.ipynb).
 # ```
 
-# %% tags=["remove-input"]
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -187,17 +187,16 @@ say("\n".join(lines))
 # %% [markdown]
 # For a large field, every tool spends nearly all of a prediction on reading its modes from memory. We round them to single precision where that is lost
 # beside the truncation, and still sum in double precision, which gains about a factor of two.
-# The stored race was run with release 0.1.0, which also compressed infiltration's trajectories in tiles of cells. The library no longer does, so its one prediction of infiltration may be slower than the table says.
+# The stored race was run with release 0.1.0, and with that release's simpler structure of the Alps. That release also compressed infiltration's trajectories in tiles of cells. The library no longer does, so its one prediction of infiltration may be slower than the table says.
 #
-# With very few runs, fewer than about ten, a Gaussian process cannot learn its own length scales, and thin-plate splines may do better. Try
-# `regressor="rbf"` then.
+# The race flatters us in one way. Our defaults were developed on the training runs of these very studies, and the peers' were not.
 #
 # ## What makes the difference
 #
-# Our default is one idea from the textbook, a Gaussian process for the mode weights, and four refinements. Each was chosen by cross-validation on training runs,
+# Our default is one idea from the textbook, a Gaussian process for the coefficients, and four refinements. Each was chosen by cross-validation on training runs,
 # and none knows which study it is fitting.
 #
-# - **Neighbouring modes share a process.** A hundred values of one weight say little about twenty hyperparameters. Five weights say much more, and cost less.
+# - **Neighbouring modes share a process.** A hundred values of one coefficient say little about twenty hyperparameters. Five coefficients say much more, and cost less.
 # - **Inputs are mixed.** Physics feels differences and ratios of parameters. The process learns such directions, where others only stretch the axes.
 # - **Inputs are warped**, to resolve the end of a range at which the field changes fastest.
 # - **The kernel has a long tail.** The Cauchy kernel is a blend of all length scales. It is smooth, and needs no exponential, which makes it fast.

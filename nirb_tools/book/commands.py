@@ -92,19 +92,22 @@ def rerun(sources: tuple[Path, ...]) -> None:
         _execute([source.with_suffix(".py") for source in sources])
 
 
-@click.command()
+@click.command(context_settings={"ignore_unknown_options": True})
 @_folder
-def lab(folder: Path) -> None:
-    """Open the notebooks in JupyterLab.
+@click.argument("options", nargs=-1, type=click.UNPROCESSED)
+def lab(folder: Path, options: tuple[str, ...]) -> None:
+    """Open the notebooks in JupyterLab, which gets any further OPTIONS.
 
-    Example: nirb lab
+    Example: nirb lab --no-browser --port 8890
     """
     with _book_tools():
         from .sources import chapters
 
+        if folder.resolve().name == "notebooks":
+            folder = folder.resolve().parent
         first = chapters(folder)[0].with_suffix(".ipynb").relative_to(folder).as_posix()
         command = [sys.executable, "-m", "jupyterlab", f"--LabApp.default_url=/lab/tree/{first}"]
-        sys.exit(subprocess.run(command, cwd=folder).returncode)
+        sys.exit(subprocess.run([*command, *options], cwd=folder).returncode)
 
 
 @click.command()

@@ -49,9 +49,16 @@ def render(folder: Path, output: Path) -> Path:
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"Rendering failed.\n{done.stderr}")
-    for path in stored:  # The download button gives the notebook as it ran.
-        shutil.copy(path, site / "_sources" / "notebooks")
+    for path in stored:
+        _offer_for_download(path, site / "_sources" / "notebooks")
     return site / "index.html"
+
+
+def _offer_for_download(notebook: Path, folder: Path) -> None:
+    """The download button gives the notebook as it ran, by way of ``_static/download.js``."""
+    shutil.copy(notebook, folder)
+    arguments = json.dumps([notebook.name, notebook.read_text("utf-8")])
+    (folder / f"{notebook.name}.js").write_text(f"saveNotebook(...{arguments});", "utf-8")
 
 
 def _comparisons(notebook: NotebookNode, name: str) -> list[str]:

@@ -1,5 +1,4 @@
 import os
-import shutil
 
 import numpy as np
 import pytest
@@ -25,29 +24,6 @@ def wave(speed, rate, x, y=0.5, time=1.0, depth=0.0):
 @pytest.fixture(scope="module")
 def transient(runs):
     return runs(wave, PARAMETERS, 20, time=TIMES, y=Y, x=X)
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    names = ("chromium", "chromium-browser", "google-chrome")
-    chromium, driver = (
-        next(filter(None, map(shutil.which, names)), ""),
-        shutil.which("chromedriver"),
-    )
-    if not (chromium and driver):
-        pytest.skip("needs Chromium and chromedriver on PATH")
-    from selenium import webdriver
-
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
-    for flag in f"{flags} disable-component-update disable-sync window-size=800,700".split():
-        options.add_argument(f"--{flag}")
-    options.add_argument(f"--user-data-dir={tmp_path_factory.mktemp('chromium')}")
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as session:
-        yield session
 
 
 def drawn(browser, page=None, **positions):
