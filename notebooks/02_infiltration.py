@@ -448,7 +448,7 @@ chapter.table_of_rows(
 
 # %% [markdown] tags=["solution"]
 # On a linear scale most runs crowd into one corner of the box, which is also where the field changes
-# fastest. The Gaussian process can undo a part of that, because it warps its inputs. A spline cannot.
+# fastest. The Gaussian process tries both scales, and goes back to the logarithm by itself. A spline takes what it is given.
 #
 # ```{solution-end}
 # ```

@@ -133,6 +133,9 @@ chapter.table_of_rows(
 )
 
 # %% [markdown]
+# These ranges are wide, and independent of each other. In about two runs out of five the slabs are therefore *lighter* than the
+# asthenosphere, and rise. Such runs test a surrogate well, but are no picture of the Alps.
+#
 # ## The equations
 #
 # The simplest model of a mountain is a block of wood in water. In *isostasy*, every column of rock floats by
@@ -175,8 +178,9 @@ chapter.table_of_rows(
 #
 # Here $u$ is the displacement, $K$ the viscous friction, $f$ the weight of today's density anomalies, and
 # $G u$ the restoring force $-g\, u_z\, \partial\rho/\partial z$. It is the equation of a spring and a damper, for
-# every point of the box at once. It is linear in $u$, so a dozen solves give the whole history with no time
-# steps. The price is what we dropped: rock that moves *sideways* across a slab's wall changes the weights just
+# every point of the box at once. The pressure is hidden in it: we admit only displacements that keep the volume. Like
+# a single spring's, its solution is a sum of decaying exponentials. A dozen solves find those that matter, and so give the whole
+# history with no time steps. The price is what we dropped: rock that moves *sideways* across a slab's wall changes the weights just
 # as much, and the boundaries between stiff and weak rock move too. We measure that price below.
 #
 # ## Why our solver can be trusted
@@ -207,7 +211,7 @@ chapter.table_of_rows(
 )
 
 # %% [markdown]
-# The relaxation times test the free surface and the time integration. An order of two means that halving the
+# The relaxation times test the free surface and those exponentials. An order of two means that halving the
 # cells quarters the error, as it should for this scheme. The last row falls short of one because even a wide root
 # is partly carried by the plate.
 #
@@ -309,7 +313,7 @@ say(
     f"**{ours['misfit'] / observed.std():.2f}** of a constant's. Plain isostasy misses by {theirs['misfit']:.0f} m. "
     f"The model stands furthest above the ground near {highest.longitude:.0f}°E, {highest.latitude:.0f}°N, by {highest:.0f} m. "
     + (
-        "Most of the skill is thus in the crust's thickness, which both models share."
+        "The pattern thus comes mostly from the densities, which both models share, and the flow improves its size."
         if chapter.full()
         else "In this profile that is **no evidence** at all, since the crust was made from this very topography."
     )
@@ -609,7 +613,7 @@ say(
 # ```{exercise} Airy's estimate, and the best viscosity for a rebound · pencil and paper, 15 minutes
 # :label: alps-airy
 #
-# 1. The Moho lies about 20 km deeper under the Alps than under their foreland. Use {eq}`isostasy` to estimate their
+# 1. The crust is about 20 km thicker in the Alps than in their foreland. Use {eq}`isostasy` to estimate their
 #    height, for a crust of 2,875 kg/m³ on a mantle of 3,300.
 # 2. Suppose that the ice lay for so long that $e^{-t_1/\tau}$ is zero in {eq}`rebound`. Which $\tau$ gives the fastest
 #    uplift today? What does that mean for measuring a viscosity by one uplift rate?

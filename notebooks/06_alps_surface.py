@@ -144,7 +144,7 @@ show(
 # ## The paper's recipe
 #
 # The paper scales each field to lie between 0 and 1, removes no mean, and keeps modes to a tolerance of 10⁻⁴ for
-# topography and 10⁻² for uplift. A network with sigmoid layers predicts the modes' coefficients. Its table of
+# topography and 10⁻² for uplift. [A network](17_networks.ipynb) with *sigmoid* layers, whose activation is a tanh scaled to run from 0 to 1, predicts the modes' coefficients. Its table of
 # networks was not available to us, so we found one for each scenario by [a search](08_tuning.ipynb) on the training
 # runs' topography.
 #
@@ -448,10 +448,20 @@ say(
     "sparse runs are not the cause, as far as `relax` has them. "
     f"Nor is it the count of runs: from 100 of them, the viscosity scenario has {sci(viscous[100])} m, and from 25 it has {sci(viscous[25])} m."
 )
+dense_report, viscous_report = (
+    errors["topography", name] for name in ("density", "viscosity")
+)
+say(
+    f"One more number is needed. The density runs differ from each other {sci(dense_report.baseline_rmse / viscous_report.baseline_rmse)} times as much as the "
+    f"viscosity runs do. As a share of that spread, the two errors are {sci(100 * dense_report.rmse / dense_report.baseline_rmse)} % and "
+    f"{sci(100 * viscous_report.rmse / viscous_report.baseline_rmse)} %."
+)
 
 # %% [markdown]
-# **So the answer is noise.** The two solvers agree on the first few modes. Then those of `relax` go on fading, while LaMEM's stop at a
-# floor, and so does its error. That floor is about the noise that we measured, and it is several times higher for density.
+# So the answer has two parts. **Noise sets the size of both errors.** The two solvers agree on the first few modes. Then those of `relax` go on
+# fading, while LaMEM's stop at a floor, and so does its error. That floor is about the noise that we measured. And **the density scenario
+# is worse because more happens in it.** Its noise grows with its spread, so that in proportion it is no harder at all. The noiseless
+# twins keep the same order, at a thousandth of the size.
 #
 # Why should densities make more noise? They move the surface and the rock by kilometres from run to run, and viscosities by a few
 # hundred metres. So in the density scenario, different markers cross different cell walls in every run. The sparse runs then make it
@@ -615,7 +625,8 @@ chapter.compare(
 # The paper's main findings hold: the sizes of the errors, and which scenario is easiest. The counts of modes do not. A tolerance of
 # 10⁻⁴ lies below our runs' noise, so most of our modes describe that noise, and a finer grid would have less of it. Our network also has
 # a weight decay, which keeps it from learning the noise of its training runs. That may be why our training and validation errors
-# are so much closer than the paper's.
+# are so much closer than the paper's. Last, an error with a pattern need not be physics: one marker's jump bends the plate for hundreds
+# of kilometres around it, so LaMEM's noise is smooth on the map too.
 #
 # ## Summary
 #

@@ -231,7 +231,7 @@ chapter.explorer(
 )
 
 # %% [markdown]
-# However we compare them, the two kinds are about equally good, as the paper found. Aiming the modes gains a little in the plate, and
+# However we compare them, the two kinds are about equally good, as the paper found. Aiming the modes gains a little for the plate's horizontal flow, and
 # nothing among the slabs. The error maps show why: both kinds make nearly the same error. It is LaMEM's noise in that run, which no
 # choice of modes can predict.
 #
@@ -306,8 +306,8 @@ say(
 )
 
 # %% [markdown]
-# Weights move accuracy around, and create none. They can only help against the part of the error that comes from too few
-# modes, and do nothing against noise.
+# Here the weights change little, and not always in the direction that we meant. They can only help against the part of the error that comes
+# from too few modes, and then at the expense of the other depths. Against noise they do nothing, and noise is what rules these errors.
 #
 # ## Does varying density spoil the deep models?
 #
@@ -382,8 +382,8 @@ say(
 # %% [markdown]
 # We do not reproduce the paper's factor of a thousand. Our density scenario has the larger error, but its flow is also faster, and once
 # scaled the two are alike. The twins show that an unsettled deep flow is no obstacle by itself: without noise, it is predicted almost exactly.
-# What limits our surrogates is numerical, and at depth the linear solver's tolerance is a good part of it. It shows in the error maps as
-# an offset of the whole slice.
+# What limits our surrogates is numerical, and at depth the linear solver's tolerance is a good part of it. That may be what shifts whole
+# slices in the error maps.
 #
 # That does not refute the paper's suspicion for its own runs. Their flow is faster than most of ours, and may carry the slabs far enough to
 # change it. [Chapter 5](05_alps_model.ipynb) showed where that begins.
@@ -456,14 +456,14 @@ chapter.compare(
 )
 
 # %% [markdown]
-# As at the surface, a tolerance of 10⁻⁴ reaches into our runs' noise, so our counts of modes measure that noise more than the flow. The twins' counts, in
-# the table before this one, are much closer to the paper's.
+# As at the surface, a tolerance of 10⁻⁴ reaches into our runs' noise, so our counts of modes measure that noise more than the flow. Compare the paper's first
+# count with that of the viscosity scenario's noiseless twin, in the table before this one.
 #
 # ## Summary
 #
 # - A tolerance is relative to the model's own field. Compare two surrogates on the same places, and at equal numbers of modes too.
 # - Both kinds of model come from the same runs, so trying both costs seconds.
-# - Weights direct a whole-volume POD towards a region, at the expense of the rest.
+# - Weights direct a whole-volume POD towards a region. That helps only where truncation rules the error.
 # - When very different surrogates make the same error, suspect the simulator. A noiseless twin, or a few runs along a line, settles it.
 
 # %% [markdown]

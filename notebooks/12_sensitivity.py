@@ -65,7 +65,7 @@ reports = {
 }
 say(
     f"The topography is uncertain by {spread['topography'].spread.mean():.0f} m on average. We are about to split such variances into shares, "
-    "and shares smaller than the surrogate's own error will mean nothing. Its squared error, as a share of the variance, is "
+    "and those can be wrong by about the surrogate's error over the spread. Its squared error, as a share of the variance, is "
     + ", ".join(
         f"{sci(100 * (r.rmse / r.baseline_rmse) ** 2, 1)} % for {name}"
         for name, r in reports.items()
@@ -143,7 +143,7 @@ chapter.table_of_rows(
 #
 # ### For whole fields
 #
-# To get one index for a field, we add up the variances of all its places, above and below the line of {eq}`first-order`.
+# To get one index for a field, we add up the variances of all its places, in both the numerator and the denominator of {eq}`first-order`.
 
 # %%
 samples = 2**14
@@ -231,7 +231,8 @@ for name, found in indices.items():
     )
 
 # %% [markdown]
-# Such maps tell you where to measure. To learn a parameter from an observation, put the instrument where that parameter's map is dark and the others' are pale.
+# Such maps tell you where to measure. To learn a parameter from one observation, look where its map is dark and *all* the others' are pale. Its first-order index is then near one.
+# That is no use for this uplift, which is a leftover of the flat start and cannot be measured.
 #
 # ## The ranges decide
 #
@@ -294,7 +295,7 @@ say(
 # h \approx \sum_i c_i\, \frac{\partial h}{\partial c_i} .
 # $$ (parts)
 #
-# The surrogate gives the derivatives by finite differences. For $h$ we take the mean height of the model where the real ground is above 1,500 m, over its mean
+# The surrogate gives the derivatives by finite differences. For $h$ we take the mean height of the model where the real ground is above 1,500 m, less its mean
 # height in the lowlands, which lie between 0 and 500 m.
 
 # %%
@@ -375,7 +376,7 @@ show(
 )
 say(
     f"Topography speaks mostly of {leaders(present['topography'])}, and uplift of {leaders(present['uplift'])}. "
-    "A parameter with short bars in both charts will stay unknown."
+    "Short bars make a parameter harder to learn. But the data's noise matters too, and so does whether two parameters can stand in for each other."
 )
 
 # %% [markdown]

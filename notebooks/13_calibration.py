@@ -192,7 +192,8 @@ show(
 # C_{ij} = s^2 \exp\big( -\text{distance}_{ij} / \ell \big) .
 # $$ (discrepancy)
 #
-# Finally, the model knows no sea level, and GNSS heights refer to a frame of their own. So each set of data gets a free offset.
+# Finally, the model knows no sea level, and GNSS heights refer to a frame of their own. So each set of data gets a free offset: for every trial of the parameters, `calibrate` first
+# takes from $r$ the constant that fits it best.
 #
 # ## Twins first
 #
@@ -261,7 +262,7 @@ say(
 )
 
 # %% [markdown]
-# A histogram that is as flat as its prior is no failure. It says, correctly, that these data know nothing about that parameter. And the twins test only the method: their discrepancy
+# A histogram that is as flat as its prior is no failure. It says, correctly, that these data know nothing about that parameter by itself. And the twins test only the method: their discrepancy
 # is of exactly the kind that we assumed, which nature's will not be.
 #
 # ## The real Alps
@@ -360,6 +361,10 @@ def reading(posterior, p):
             return f"leans on its {bound} bound"
     if positions.std() > 0.7 / np.sqrt(12):  # The prior's is 1 / sqrt(12).
         return "hardly constrained"
+    if np.mean(positions < 0.1) > 0.1:  # The data do not rule out the lower end.
+        return f"under {sci(posterior[p.name].quantile(0.9))} {p.units}"
+    if np.mean(positions > 0.9) > 0.1:
+        return f"over {sci(posterior[p.name].quantile(0.1))} {p.units}"
     return "from {} to {} {}".format(
         *map(sci, posterior[p.name].quantile([0.05, 0.95])), p.units
     )
@@ -374,8 +379,8 @@ chapter.table_of_rows(
 )
 
 # %% [markdown]
-# A parameter *leans on a bound* if over a quarter of its draws lie in the last tenth of its range. Such a parameter has not been measured. The data would like it to go further than we believe it
-# can, usually because it is standing in for something that the model lacks. Its narrow posterior is a symptom, and must not be quoted as a result. The causes that we name here are our reading, and we have not tested them.
+# A parameter *leans on a bound* if over a quarter of its draws lie in the last tenth of its range. Such a parameter has not been measured. The truth may simply lie near the bound, as in some twins. Or the data would like it to go further than we
+# believe it can, because it is standing in for something that the model lacks. Its narrow posterior is a symptom, and must not be quoted as a result. The causes that we name here are our reading, and we have not tested them.
 
 # %% tags=["hide-input"]
 stand_ins = {
@@ -387,7 +392,7 @@ stand_ins = {
     (
         "lower_crust_excess",
         "lower",
-    ): "Our lower crust is thickest under the Alps, where its weight would cancel the root's lift. "
+    ): "This contrast lifts the ground wherever the upper crust reaches deep. "
     "The topography shows no trace of that boundary, whose depth is far less certain than the Moho's.",
     (
         "slab_excess",
@@ -599,7 +604,7 @@ _ = chapter.asset("front.png").write_bytes(chapter.png(figure))
 # - A surrogate makes a whole posterior affordable, provided that its own error is in the likelihood.
 # - Test the method on twins, and the result on data that took no part in the fit. Check it with the real solver.
 # - With real data, the simulator's error rules. Model it, or the posterior is narrow and wrong.
-# - A parameter that leans on a bound tells you what the model lacks, and not what the Earth is like.
+# - A parameter that leans on a bound has not been measured, and may be telling you what the model lacks.
 
 # %% [markdown]
 # ## Exercises
@@ -657,7 +662,7 @@ say(
 )
 
 # %% [markdown] tags=["solution"]
-# The naive posterior is narrower because it bends the parameters to fit the discrepancy, and takes that for knowledge.
+# The naive posterior is narrow because it counts every cell as precise and independent evidence. It is wrong because it bends the parameters to fit the discrepancy.
 #
 # ```{solution-end}
 # ```

@@ -254,7 +254,8 @@ chapter.embed(
 # ## Letting the runs choose
 #
 # The numbers in a kernel are its *hyperparameters*. We cannot pick them by comparing with the dashed curve, since in earnest we would not have it. But
-# each choice gives the runs that we *did* see a probability density, called the *likelihood*. With $y$ less its average, the normal distribution says
+# each choice gives the runs that we *did* see a probability density, called the *likelihood*. Take $y$ less its average. If $y = L z$, then $z = L^{-1} y$ holds $n$ independent standard normal numbers. We multiply their densities, divide by
+# $\det L$ for the change of variables, and get
 #
 # $$
 # \log p(y) = \underbrace{-\tfrac12\, y^T K^{-1} y}_\text{fit} \; \underbrace{-\; \tfrac12 \log\det K}_\text{simplicity} \; - \tfrac{n}{2} \log 2\pi .
@@ -320,8 +321,8 @@ say(
 # The likelihood picks the best of the kernels that we offered. It cannot say that all of them are bad. For that we need a test, and there is one that costs no runs:
 # predict each run from all the others, and compare. This is *leave-one-out cross-validation*.
 #
-# It does not even take $n$ fits. The density of all runs is proportional to $\exp(-\tfrac12\, y^T P y)$, with $P = K^{-1}$. Hold all outputs fixed but $y_i$. The exponent
-# is then a parabola in $y_i$, with the curvature $P_{ii}$ and the slope $(P y)_i$ at the value that we saw. Its top is the prediction, and its width the error bar:
+# It does not even take $n$ fits. The density of all runs is proportional to $\exp(-\tfrac12\, y^T P y)$, with $P = K^{-1}$. Hold all outputs fixed but $y_i$. Minus the exponent
+# is then a parabola in $y_i$, with the curvature $P_{ii}$ and the slope $(P y)_i$ at the value that we saw. Its bottom is the prediction, and its width the error bar:
 #
 # $$
 # \text{error}_i = \frac{(P y)_i}{P_{ii}}, \qquad \text{variance}_i = \frac{1}{P_{ii}} .
@@ -355,7 +356,7 @@ say(
 )
 
 # %% [markdown]
-# With so few runs, leaving one out doubles a gap, and the test is pessimistic. With a hundred runs that matters little. The test has an opposite bias too: the length
+# With so few runs, leaving one out doubles a gap, so the test overstates the error. It also looks only at the runs, and has missed that our band is too narrow between them. With a hundred runs both matter less. The test has an opposite bias too: the length
 # scale was chosen with all runs in view, the missing one included. [The chapter on trust](11_trust.ipynb) checks the library's error bars on runs that had no part in anything.
 #
 # ## What the library adds
@@ -371,29 +372,32 @@ say(
 # - **Shared hyperparameters.** Neighbouring modes behave alike, so a few of them share one kernel, and together tell more about it.
 #
 # All of that is inside the kernel. So if we hand the library's kernel to our own `condition`, the two must agree. A regressor takes matrices with a row for each run, and standardised inputs.
+# We try our six runs, and ten at equal steps.
 
 
 # %%
-def standardised(x):
-    return ((x - x_train.mean()) / x_train.std())[:, None]
+def library_beside_ours(x):
+    y = simulator(x)
+    rows, asked = (((v - x.mean()) / x.std())[:, None] for v in (x, x_new))
+    process = GaussianProcess.fit(rows, y[:, None], seed=0)
+    its_kernel, by_library = process.kernels[0], process(asked)[:, 0]
+    by_hand, _ = condition(its_kernel, rows, y, asked, its_kernel.nugget)
+    return {
+        "its kernel": its_kernel.name,
+        "its nugget, over s²": its_kernel.nugget,
+        "largest difference from `condition`": abs(by_library - by_hand).max(),
+        "its RMSE (mm/yr)": np.sqrt(np.mean((by_library - simulator(x_new)) ** 2)),
+    }
 
 
-process = GaussianProcess.fit(standardised(x_train), y_train[:, None], seed=0)
-by_library = process(standardised(x_new))[:, 0]
-
-its_kernel = process.kernels[0]
-by_hand, _ = condition(
-    its_kernel, standardised(x_train), y_train, standardised(x_new), its_kernel.nugget
-)
-
-# %% tags=["hide-input"]
-say(
-    f"The library chose the kernel `{its_kernel.name}`. Its prediction and ours differ by at most {sci(abs(by_hand - by_library).max(), 1)} mm/yr. "
-    f"It is off the simulator by {sci(np.sqrt(np.mean((by_library - simulator(x_new)) ** 2)))} mm/yr rms, and our squared exponential by {sci(np.sqrt(np.mean(error**2)))}. "
-    "One curve from so few runs cannot rank the two."
-)
+designs = x_train, np.linspace(3, 5.5, 10)
+chapter.table_of_rows({f"{len(x)} runs": library_beside_ours(x) for x in designs})
 
 # %% [markdown]
+# The two agree to round-off. But look at the nugget. Where it is above one, the library has taken the hump for noise, and answers with little more than the average. It leans towards
+# long length scales, since most simulators respond gently, and a handful of runs cannot overrule it. Our own process had no nugget to fall back on. So give each parameter about
+# ten runs, and read `model.cross_validation` beside its baseline.
+#
 # The files `kernel.py` and `gaussian_process.py` in `nirb_core` should now read easily.
 #
 # The method has two limits. Solving with $K$ takes a time that grows as $n^3$, which is nothing for a hundred runs and minutes for many thousands. And one length scale must serve the

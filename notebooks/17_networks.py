@@ -317,8 +317,8 @@ for decay, history in histories.items():
     )
 
 # %% [markdown]
-# The network learns the broad hump first, and the details later. Once its training error is below the noise, the details *are* the noise, and every further gain is a loss on new runs. That is *overfitting*. It cannot be
-# seen in the training error, which only ever improves.
+# The network learns the broad hump first, and the details later. Once its training error is well below the noise, the details *are* the noise, and learning them does harm on new runs. That is *overfitting*. It cannot be
+# seen in the training error, which keeps falling, apart from spikes where Adam overshoots.
 #
 # A wiggle needs steep neurons, and steep neurons need large weights. The penalty makes those expensive, so the network keeps only the bends that pay for themselves. It is called *weight decay*, because its gradient shrinks every
 # weight a little at every step. It plays the part of a Gaussian process's prior, which also finds wiggly curves unlikely. The other cure is to stop when the held-out error turns upwards, which is called *early stopping*.
@@ -469,6 +469,7 @@ chapter.table_of_rows(
 )
 
 # %% [markdown]
+# Do not read much into the order of the last three. Fifteen noisy held-out runs can tell good candidates from bad, but not one good candidate from another.
 # An error below the noise is no contradiction. A smooth curve averages over neighbouring runs, and so can be closer to the truth than they are.
 #
 # When is a network worth its trouble? It has no error bars of its own, and its result depends on its start and on hyperparameters that take a search. But its cost grows only in proportion to the number of
@@ -478,7 +479,7 @@ chapter.table_of_rows(
 #
 # - A network is a sum of soft steps, whose places, slopes and heights are its weights.
 # - Training is gradient descent on a loss. Backpropagation is the chain rule, taken from the output backwards.
-# - A training error below the noise is a bad sign. Weight decay and early stopping cure overfitting, and only held-out runs reveal it.
+# - A training error far below the noise is a bad sign. Weight decay and early stopping cure overfitting, and only held-out runs reveal it.
 # - Hyperband searches the hyperparameters, and spends few epochs on bad candidates.
 #
 # ## Exercises
@@ -581,7 +582,7 @@ show(
 )
 
 # %% [markdown] tags=["solution"]
-# Neither can know where in a gap between two runs the step lies. Away from the step the network soon settles down. The process has shortened its length scale for the step's sake, and rings far from it. The test is kind to the network, since this step is
+# Neither can know where in a gap between two runs the step lies. Away from the step the network soon settles down. The process needs a short length scale for the step, cannot confine it to there, and may ring far from it. Its largest error need not lie at the step at all. The test is kind to the network, since this step is
 # very nearly what a pair of its neurons draws anyway.
 #
 # ```{solution-end}
