@@ -565,9 +565,14 @@ if chapter.full():
 
 # %% tags=["hide-input"]
 plain = {
-    name: words[0].upper() + words[1:]
-    for name, words in meanings.items()
-    if name != "ice_volume"
+    "sediment_deficit": "Lighter sediments",
+    "lower_crust_excess": "Denser lower crust",
+    "moho_contrast": "Lighter crustal root",
+    "adria_excess": "Denser Adria",
+    "lithosphere_excess": "Denser plate",
+    "slab_excess": "Denser slabs",
+    "eta_lithosphere": "Stiffer plate",
+    "eta_asthenosphere": "Stiffer mantle",
 }
 smooth = {c: np.arange(train[c].min(), train[c].max(), 8.0) for c in "xy"}
 
