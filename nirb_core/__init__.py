@@ -22,6 +22,7 @@ files, and can be left for later.
 from .analysis.calibration import NotConverged, calibrate
 from .analysis.propagation import propagate
 from .analysis.sensitivity import sobol
+from .designs.gaps import fill_gaps
 from .designs.space_filling import latin_hypercube, random_design
 from .files.reading import load
 from .fitting import fit
@@ -38,6 +39,7 @@ __all__ = [
     "Search",
     "Surrogate",
     "calibrate",
+    "fill_gaps",
     "fit",
     "latin_hypercube",
     "load",

@@ -122,6 +122,14 @@ class Parameter:
             position = 0.5 + ndtri(tail + (1 - 2 * tail) * position) / (2 * SIGMAS)
         return np.clip(self.from_unit(position), self.low, self.high)
 
+    def probability(self, values: ArrayLike) -> np.ndarray:
+        """The inverse of :meth:`quantile`: 0 at ``low`` and below, and 1 at ``high`` and above."""
+        position = self.to_unit(np.clip(values, self.low, self.high))
+        if self.distribution == "uniform":
+            return position
+        tail = ndtr(-SIGMAS)
+        return np.clip((ndtr(2 * SIGMAS * (position - 0.5)) - tail) / (1 - 2 * tail), 0, 1)
+
 
 def _even_in_log(values: np.ndarray) -> bool:
     """Whether positive values span a factor of four and fill their range better in logarithm."""

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
     from nirb_core import Parameter
 
+    from ..runner.growth import Runner, StoredStudy
+    from ..runner.progress import Failure
+
 
 @click.command()
 @click.argument("manifest")
@@ -62,6 +65,7 @@ def sample(
 @click.option("--workers", type=click.IntRange(1), help="Runs at a time. By default, one a core.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @options.skip_failed
+@click.option("--add", type=click.IntRange(1), metavar="N", help="Add N runs to the output file.")
 def run(
     manifest: str,
     table: Path | None,
@@ -71,32 +75,71 @@ def run(
     workers: int | None,
     scheduler: str | None,
     skip_failed: bool,
+    add: int | None,
 ) -> None:
     """Run a manifest's simulator, and write the snapshots.
 
     The runs are the rows of TABLE, or else those that 'nirb sample' gives. Each is cached as it
     finishes, so the same command resumes an interrupted ensemble and retries failed runs.
 
+    An output file that exists keeps its runs, and grows: by --add, or to the manifest's counts if
+    those were raised. New runs fill the gaps between the old ones.
+
     Example: nirb run study.yml runs.csv -o snapshots.nc
     """
     from ..runner.cache import load_run
     from ..runner.ensemble import run_design
+    from ..runner.growth import StoredStudy
     from ..runner.manifest import load_manifest
 
-    check_output(output, overwrite, [manifest, table])
+    if add and (table or overwrite):
+        raise ValueError("--add chooses new runs and keeps the old: give no table or --overwrite.")
+    grows = bool(add) or (output.exists() and not table and not overwrite)
+    check_output(output, overwrite or grows, [manifest, table])
     study = load_manifest(manifest)
-    design = _rows(table, study.parameters) if table else study.table(profile)
     settings = study.profile(profile).settings
-    finished, failures = run_design(study, design, settings, workers, scheduler, skip_failed)
+
+    def runner(design: pd.DataFrame) -> tuple[dict[str, Path], list[Failure]]:
+        return run_design(study, design, settings, workers, scheduler, skip_failed)
+
+    if grows:
+        try:
+            stored = StoredStudy.read(output, study)
+        except ValueError as cause:
+            raise ValueError(f"{cause} To replace it, give --overwrite.") from cause
+        design = stored.in_gaps(add) if add else stored.missing(profile)
+        if design.empty:
+            raise ValueError(
+                f"{output} exists, and has the manifest's counts of runs. Give --add N for more, "
+                "or --overwrite to replace it."
+            )
+        _grow(stored, design, runner, skip_failed)
+        return
+    design = _rows(table, study.parameters) if table else study.table(profile)
+    finished, failures = runner(design)
+    _report(failures, len(design), skip_failed)
+    failed = {failure.run: failure.parameters for failure in failures}
+    _write(output, map(load_run, finished.values()), design, study.parameters, [*failed], failed)
+
+
+def _grow(stored: StoredStudy, design: pd.DataFrame, runner: Runner, skip_failed: bool) -> None:
+    stored.check_simulator(runner)
+    finished, failures = runner(design)
+    _report(failures, len(design), skip_failed)
+    grown = stored.extended(design, finished, failures)
+    click.echo(f"Wrote {grown.path}: {_count(grown.table)}, of which {len(finished)} are new.")
+    if grown.left_out:
+        click.echo(f"Left out: {', '.join(grown.left_out)}")
+
+
+def _report(failures: list[Failure], runs: int, skip_failed: bool) -> None:
     for failure in failures:
         click.echo(f"Failed: {failure}", err=True)
     if failures and not skip_failed:
         raise ValueError(
-            f"{len(failures)} of {len(design)} runs failed. Repeat the command to retry only "
+            f"{len(failures)} of {runs} runs failed. Repeat the command to retry only "
             "those, or add --skip-failed to go on without them."
         )
-    failed = [failure.run for failure in failures]
-    _write(output, map(load_run, finished.values()), design, study.parameters, failed)
 
 
 @click.command()
@@ -228,6 +271,7 @@ def _write(
     design: pd.DataFrame,
     parameters: Sequence[Parameter],
     left_out: list[str],
+    failed: dict[str, dict[str, float]] | None = None,
 ) -> None:
     from tqdm import tqdm
 
@@ -235,7 +279,7 @@ def _write(
 
     design = design.loc[~design.index.astype(str).isin(left_out)]
     with tqdm(runs, "Writing", len(design), unit="run", leave=False, delay=1) as counted:
-        write_snapshots(output, counted, design, parameters, left_out)
+        write_snapshots(output, counted, design, parameters, left_out, failed)
     click.echo(f"Wrote {output}: {_count(design)}.")
     with open_snapshots(output)[0] as written:
         for name, field in written.drop_vars("run_seconds", errors="ignore").data_vars.items():

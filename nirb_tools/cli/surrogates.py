@@ -28,7 +28,7 @@ TIME_LAYOUT = click.option(
 
 
 @click.command()
-@click.argument("snapshots", type=FILE)
+@click.argument("snapshots", type=FILE, nargs=-1, required=True)
 @options.output("The model file to write.")
 @click.option("--field", help="The field to fit. Needed if the file has several.")
 @click.option("--units", help="The field's units, if the solver's files state none.")
@@ -53,7 +53,7 @@ TIME_LAYOUT = click.option(
     "--keep", metavar="RUN", multiple=True, help="Trust this run, if it looks bad. May be repeated."
 )
 def fit(
-    snapshots: Path,
+    snapshots: tuple[Path, ...],
     output: Path,
     overwrite: bool,
     field: str | None,
@@ -64,30 +64,28 @@ def fit(
 ) -> None:
     """Fit a surrogate of one field to the training runs.
 
-    The file is read in blocks, so it may be larger than memory. Validation runs take no part. The
-    error that is printed comes from cross-validation on the training runs.
+    One file is read in blocks, so it may be larger than memory. The runs of several are joined in
+    memory. Validation runs take no part. The error that is printed comes from cross-validation on
+    the training runs.
 
     Example: nirb fit snapshots.nc --field temperature -o model.nc
     """
     import nirb_core as nirb
 
     from ..figures.report import Assessment
-    from ..files.snapshot_files import mesh_of, open_snapshots
+    from ..files.snapshot_files import mesh_of
     from ..files.strict_yaml import load_yaml
 
-    check_output(output, overwrite, [snapshots, settings])
+    check_output(output, overwrite, [*snapshots, settings])
     method["settings"] = load_yaml(settings) if settings else {}
     if not isinstance(method["settings"], dict):
         raise ValueError(f"{settings} should hold lines of 'key: value'.")
     with suppress(TypeError, ValueError):  # A name stays as it is.
         method["transform"] = float(method["transform"])
-    train, validation = open_snapshots(snapshots)
-    with train, working("Fitting"):
-        runs = _field(_without(train, without, validation), field, snapshots, "training")
+    with ExitStack() as files, working("Fitting"):
+        runs, train = _training_runs(snapshots, field, without, files)
         if units and runs.attrs.get("units", "") not in ("", units):
             raise ValueError(f"{runs.name} is in {runs.attrs['units']}; --units converts nothing.")
-        if left_out := train.attrs.get("runs_left_out"):
-            warnings.warn(f"{snapshots} was written without the runs {left_out}.", stacklevel=1)
         runs = runs.assign_attrs(units=units) if units else runs
         model = nirb.fit(runs, attachments=mesh_of(train), **method)
         model.save(output)
@@ -250,6 +248,37 @@ def explore(model_file: Path, output: Path, overwrite: bool) -> None:
     with working("Packing"), written_whole(output) as draft:
         write_page(nirb.load(model_file), draft)
     click.echo(f"Wrote {output}. Open it in a browser.")
+
+
+def _training_runs(
+    paths: tuple[Path, ...], field: str | None, without: tuple[str, ...], files: ExitStack
+) -> tuple[xr.DataArray, xr.Dataset]:
+    """One field's training runs from all the files, and the first file's whole set."""
+    import numpy as np
+
+    from ..files.agreement import difference
+    from ..files.joining import join_runs, with_distinct_names
+    from ..files.snapshot_files import mesh_of, open_snapshots, select
+
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise ValueError("A snapshot file is given twice.")
+    sets, known = {}, set()
+    for path in paths:
+        train, validation = open_snapshots(path)
+        sets[path] = files.enter_context(train)
+        known |= set(validation["sample"].values.astype(str))
+        if left_out := train.attrs.get("runs_left_out"):
+            warnings.warn(f"{path} was written without the runs {left_out}.", stacklevel=1)
+        if cause := difference(mesh_of(train), mesh_of(sets[paths[0]])):
+            raise ValueError(f"{path} cannot be fitted together with {paths[0]}: {cause}.")
+    fields = {}
+    for path, train in with_distinct_names(sets).items():
+        names = train["sample"].values.astype(str)
+        known |= set(names)
+        fields[path] = _field(select(train, ~np.isin(names, without)), field, path, "training")
+    if unknown := set(without) - known:
+        raise ValueError(f"There is no run {unknown.pop()!r} to leave out.")
+    return join_runs(fields), sets[paths[0]]
 
 
 def _validation(

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -27,11 +28,16 @@ def write_snapshots(
     design: pd.DataFrame,
     parameters: Sequence[nirb.Parameter],
     left_out: Sequence[str] = (),
+    failed: Mapping[str, Mapping[str, float]] | None = None,
 ) -> None:
-    """Write a run for each row of ``design``. ``left_out`` names runs that gave no result."""
+    """Write a run for each row of ``design``.
+
+    ``left_out`` names runs that gave no result, and ``failed`` has the parameters of any of those.
+    """
     if design.empty:
         raise ValueError(f"No run is left to write to {path}.")
-    blocks = (run.expand_dims("sample") for run in agreeing(runs, design))
+    attrs = {"failed_parameters": json.dumps(failed)} if failed else {}
+    blocks = (run.expand_dims("sample").assign_attrs(attrs) for run in agreeing(runs, design))
     write_blocks(path, blocks, design, parameters, left_out)
 
 
