@@ -23,6 +23,7 @@ from .analysis.calibration import NotConverged, calibrate
 from .analysis.propagation import propagate
 from .analysis.sensitivity import sobol
 from .designs.gaps import fill_gaps
+from .designs.learning import learning_curve
 from .designs.space_filling import latin_hypercube, random_design
 from .files.reading import load
 from .fitting import fit
@@ -42,6 +43,7 @@ __all__ = [
     "fill_gaps",
     "fit",
     "latin_hypercube",
+    "learning_curve",
     "load",
     "modes_needed",
     "propagate",

@@ -174,7 +174,7 @@ def validate(
             assessment = _validation(model, snapshots, without, files)
         assessment = assessment or Assessment(model, model.cross_validation)
         if output:
-            assessment.write_report(output)
+            assessment.write_report(output, _learning_curve(model, snapshots, files))
     click.echo(assessment)
     if output:
         click.echo(f"Wrote {output}.")
@@ -302,6 +302,34 @@ def _validation(
             return None
     unseen = _without(validation if "set" in train else train, without, train)
     return Validation.of(model, _field(unseen, model.grid.name, path, "validation"))
+
+
+def _learning_curve(model: Surrogate, path: Path | None, files: ExitStack) -> xr.Dataset | str:
+    """That of the model's training runs, if the file has them all. Otherwise, why there is none."""
+    import numpy as np
+
+    import nirb_core as nirb
+    from nirb_core.labels.query import Query
+
+    from ..files.snapshot_files import open_snapshots, select
+
+    unknown = "To see that, validate with a snapshot file that has the model's training runs."
+    if path is None:
+        return unknown
+    if model.keywords.regressor == "nn":
+        return "That would take 25 more networks. In Python, nirb.learning_curve trains them."
+    train = files.enter_context(open_snapshots(path)[0])
+    if not train.sizes["sample"]:
+        return unknown
+    values = Query.read(train[model.grid.name], model.inputs, model.grid).values
+    runs = select(train, model.training.includes(values))[model.grid.name]
+    if runs.sizes["sample"] < len(np.unique(model.training_values, axis=0)):
+        return unknown
+    method = {k: getattr(model.keywords, k) for k in ("regressor", "settings", "recipe", "seed")}
+    try:
+        return nirb.learning_curve(runs, keep=runs["sample"].values, **method)
+    except ValueError as cause:
+        return f"There is no learning curve. {cause}"
 
 
 def _without(runs: xr.Dataset, names: tuple[str, ...], others: xr.Dataset) -> xr.Dataset:

@@ -67,21 +67,26 @@ class Assessment:
         lines = [f"  {name:13}  {value:{width}}  {meaning}" for name, value, meaning in numbers]
         return "\n".join([self.title, *lines, *self.cautions()])
 
-    def write_report(self, path: Path) -> None:
-        """Write one HTML page that needs no other file."""
+    def write_report(self, path: Path, curve: xr.Dataset | str) -> None:
+        """Write one HTML page that needs no other file, with a learning curve or why not."""
         import jinja2
         import matplotlib as mpl
 
-        from . import use_style
+        from . import use_style, validation
 
         figures = {}
         with mpl.rc_context():
             use_style()
-            for name, figure in self.figures().items():
+            drawn = self.figures()
+            if not isinstance(curve, str):
+                drawn["curve"] = validation.learning_curve(curve, len(self.model.training_values))
+            for name, figure in drawn.items():
                 figure.savefig(png := io.BytesIO(), format="png")
                 figures[name] = base64.b64encode(png.getvalue()).decode()
         template = resources.files(__package__).joinpath("report.html").read_text("utf-8")
-        page = jinja2.Template(template, autoescape=True).render(report=self, figures=figures)
+        verdict = curve if isinstance(curve, str) else curve.verdict
+        content = {"report": self, "figures": figures, "verdict": verdict}
+        page = jinja2.Template(template, autoescape=True).render(content)
         with written_whole(path) as draft:
             draft.write_text(page, "utf-8")
 

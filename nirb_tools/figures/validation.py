@@ -35,6 +35,20 @@ def spectrum(model: nirb.Surrogate) -> Figure:
     return figure
 
 
+def learning_curve(curve: xr.Dataset, runs: int) -> Figure:
+    """The measured errors, and what their law expects of these runs and of twice as many."""
+    figure = Figure((WIDTH, 2.8), layout="constrained")
+    axes, sizes = figure.subplots(), [*curve.runs.values, runs, 2 * runs]
+    axes.loglog(curve.runs, curve.rmse, "o", label="measured on parts of the training runs")
+    expected = [*curve.law.values, curve.rmse_now.item(), curve.rmse_doubled.item()]
+    axes.loglog(sizes[-6:], expected[-6:], "--", label="fitted law")
+    axes.set(xlabel="Training runs", ylabel=label("RMSE", curve.rmse.units))
+    axes.set_xticks(sizes, map(str, sizes))
+    axes.xaxis.minorticks_off()
+    axes.legend()
+    return figure
+
+
 def error_by_parameter(model: nirb.Surrogate, errors: xr.Dataset) -> Figure:
     """Each run's RMSE against each of the first 24 parameters that vary."""
     varying = [p for p in model.inputs if p.low < p.high][:24]
