@@ -22,6 +22,7 @@ files, and can be left for later.
 from .analysis.calibration import NotConverged, calibrate
 from .analysis.propagation import propagate
 from .analysis.sensitivity import sobol
+from .designs.adaptive import suggest
 from .designs.gaps import fill_gaps
 from .designs.learning import learning_curve
 from .designs.space_filling import latin_hypercube, random_design
@@ -49,5 +50,6 @@ __all__ = [
     "propagate",
     "random_design",
     "sobol",
+    "suggest",
     "tune",
 ]

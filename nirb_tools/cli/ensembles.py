@@ -6,12 +6,13 @@ import warnings
 from collections.abc import Iterable, Sequence
 from importlib import resources
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from . import options
 from .options import FILE, check_output
+from .spending import BATCH, Goal, next_runs
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,6 +30,10 @@ if TYPE_CHECKING:
 @options.profile
 @click.option("--training-runs", type=click.IntRange(1), help="In place of the manifest's number.")
 @click.option("--validation-runs", type=click.IntRange(0), help="Likewise.")
+@click.option(
+    "--next", "count", type=click.IntRange(1), metavar="N", help="A model's next N runs instead."
+)
+@click.option("--avoid", type=FILE, help="With --next: a table of runs that failed.")
 def sample(
     manifest: str,
     output: Path,
@@ -36,10 +41,15 @@ def sample(
     profile: str | None,
     training_runs: int | None,
     validation_runs: int | None,
+    count: int | None,
+    avoid: Path | None,
 ) -> None:
     """Write the table of runs that a manifest asks for.
 
     Training runs are a Latin hypercube, and validation runs independent random draws.
+
+    With --next, give a model file in place of MANIFEST. The table then has the runs that should
+    lower its error most.
 
     Example: nirb sample study.yml -o runs.csv
     """
@@ -50,8 +60,15 @@ def sample(
 
     if output.suffix.lower() in WORKBOOKS:
         raise ValueError(f"The table is written as CSV: call it {output.with_suffix('.csv')}.")
-    check_output(output, overwrite, [manifest])
-    table = load_manifest(manifest).table(profile, training_runs, validation_runs)
+    check_output(output, overwrite, [manifest, avoid])
+    if count:
+        if profile or training_runs or validation_runs is not None:
+            raise ValueError("--next takes a model file, and no profile or other count of runs.")
+        table = next_runs(Path(manifest), count, avoid)
+    elif avoid:
+        raise ValueError("--avoid goes with --next.")
+    else:
+        table = load_manifest(manifest).table(profile, training_runs, validation_runs)
     with written_whole(output) as draft:
         table.to_csv(draft)
     click.echo(f"Wrote {output}: {_count(table)}.")
@@ -66,6 +83,12 @@ def sample(
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @options.skip_failed
 @click.option("--add", type=click.IntRange(1), metavar="N", help="Add N runs to the output file.")
+@click.option("--until", type=float, metavar="ERROR", help="Add runs until the RMSE is this small.")
+@click.option("--budget", type=click.IntRange(1), help="With --until: the most training runs.")
+@click.option("--batch", type=click.IntRange(1), help=f"Runs between fits. By default {BATCH}.")
+@click.option("--field", help="The field whose error counts. Needed if the runs have several.")
+@options.without
+@options.keep
 def run(
     manifest: str,
     table: Path | None,
@@ -76,6 +99,7 @@ def run(
     scheduler: str | None,
     skip_failed: bool,
     add: int | None,
+    **aim: Any,
 ) -> None:
     """Run a manifest's simulator, and write the snapshots.
 
@@ -85,6 +109,9 @@ def run(
     An output file that exists keeps its runs, and grows: by --add, or to the manifest's counts if
     those were raised. New runs fill the gaps between the old ones.
 
+    With --until it then fits a surrogate, and runs what that proposes, until its cross-validated
+    error or the budget is reached. Failed runs are left out, and never proposed again.
+
     Example: nirb run study.yml runs.csv -o snapshots.nc
     """
     from ..runner.cache import load_run
@@ -92,21 +119,28 @@ def run(
     from ..runner.growth import StoredStudy
     from ..runner.manifest import load_manifest
 
+    goal = Goal(**aim)
+    steered = goal.until is not None
+    if add and steered:
+        raise ValueError("Give --add or --until, not both.")
     if add and (table or overwrite):
         raise ValueError("--add chooses new runs and keeps the old: give no table or --overwrite.")
-    grows = bool(add) or (output.exists() and not table and not overwrite)
+    grows = bool(add) or (output.exists() and not overwrite and (steered or not table))
     check_output(output, overwrite or grows, [manifest, table])
     study = load_manifest(manifest)
     settings = study.profile(profile).settings
 
     def runner(design: pd.DataFrame) -> tuple[dict[str, Path], list[Failure]]:
-        return run_design(study, design, settings, workers, scheduler, skip_failed)
+        return run_design(study, design, settings, workers, scheduler, skip_failed or steered)
 
     if grows:
         try:
             stored = StoredStudy.read(output, study)
         except ValueError as cause:
             raise ValueError(f"{cause} To replace it, give --overwrite.") from cause
+        if steered:
+            goal.pursue(stored, runner, skip_failed)
+            return
         design = stored.in_gaps(add) if add else stored.missing(profile)
         if design.empty:
             raise ValueError(
@@ -116,10 +150,13 @@ def run(
         _grow(stored, design, runner, skip_failed)
         return
     design = _rows(table, study.parameters) if table else study.table(profile)
+    goal.check_start(design)
     finished, failures = runner(design)
-    _report(failures, len(design), skip_failed)
+    _report(failures, len(design), skip_failed or steered)
     failed = {failure.run: failure.parameters for failure in failures}
     _write(output, map(load_run, finished.values()), design, study.parameters, [*failed], failed)
+    if steered:
+        goal.pursue(StoredStudy.read(output, study), runner, skip_failed)
 
 
 def _grow(stored: StoredStudy, design: pd.DataFrame, runner: Runner, skip_failed: bool) -> None:

@@ -19,6 +19,9 @@ skip_failed = click.option("--skip-failed", is_flag=True, help="Go on without fa
 without = click.option(
     "--without", metavar="RUN", multiple=True, help="Leave out this run. May be repeated."
 )
+keep = click.option(
+    "--keep", metavar="RUN", multiple=True, help="Trust this run, if it looks bad. May be repeated."
+)
 
 
 def output(what: str, required: bool = True) -> Callable[[Any], Any]:

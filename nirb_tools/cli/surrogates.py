@@ -49,9 +49,7 @@ TIME_LAYOUT = click.option(
 @click.option("--recipe", type=click.Choice(["paper"]), help="Follow Degen et al.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @options.without
-@click.option(
-    "--keep", metavar="RUN", multiple=True, help="Trust this run, if it looks bad. May be repeated."
-)
+@options.keep
 def fit(
     snapshots: tuple[Path, ...],
     output: Path,
@@ -83,7 +81,7 @@ def fit(
     with suppress(TypeError, ValueError):  # A name stays as it is.
         method["transform"] = float(method["transform"])
     with ExitStack() as files, working("Fitting"):
-        runs, train = _training_runs(snapshots, field, without, files)
+        runs, train = training_runs(snapshots, field, without, files)
         if units and runs.attrs.get("units", "") not in ("", units):
             raise ValueError(f"{runs.name} is in {runs.attrs['units']}; --units converts nothing.")
         runs = runs.assign_attrs(units=units) if units else runs
@@ -250,7 +248,7 @@ def explore(model_file: Path, output: Path, overwrite: bool) -> None:
     click.echo(f"Wrote {output}. Open it in a browser.")
 
 
-def _training_runs(
+def training_runs(
     paths: tuple[Path, ...], field: str | None, without: tuple[str, ...], files: ExitStack
 ) -> tuple[xr.DataArray, xr.Dataset]:
     """One field's training runs from all the files, and the first file's whole set."""

@@ -11,7 +11,10 @@ from scipy.spatial.distance import pdist
 
 import nirb_core as nirb
 from nirb_core.files.cache import cache_folder
+from nirb_tools import load_manifest
 from nirb_tools.runner import ensemble
+from nirb_tools.runner.growth import StoredStudy
+from nirb_tools.runner.progress import Failure
 from nirb_tools.runner.scheduling import run_here
 
 RUN = "run study.yml -o u.nc --workers 1"
@@ -70,3 +73,51 @@ def test_fit_joins_several_files(command, tmp_path):
     assert len(model.training_values) == 11 and model.inputs[0].high == 3
     np.testing.assert_allclose(model.predict({"a": 2.5}), 6.25 * np.arange(4), atol=1e-2)
     assert "mesh differs" in command("fit one.nc other.nc -o n.nc", 1)
+
+
+@pytest.fixture
+def made(monkeypatch):
+    """In place of the runner: a simulator that fails beyond a = 1.8, a cache, and their log."""
+    log = []
+
+    def run_design(manifest, design, *_):
+        finished, failures = {}, []
+        for name, (a, b) in design[["a", "b"]].iterrows():
+            path = Path(f"{a!r}_{b!r}.nc")
+            log.extend([] if path.exists() else [name])
+            if a > 1.8:
+                failures.append(Failure(name, {"a": a, "b": b}, "no convergence", ""))
+                continue
+            xr.Dataset({"u": ("x", np.sin(a**2 * np.arange(3.0)) + np.log10(b))}).to_netcdf(path)
+            finished[name] = path
+        return finished, failures
+
+    monkeypatch.setattr(ensemble, "run_design", run_design)
+    return log
+
+
+def test_until_resumes_avoids_failures_and_stops(study, command, made, monkeypatch):
+    study.write_text(study.read_text().replace("runs: 5", "runs: 15"))
+    assert "over the budget" in command(f"{RUN} --until 0 --budget 12", 1)
+    assert "needs --budget" in command(f"{RUN} --until 0", 1)
+
+    def killed(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:  # After the first batch has run, before it is written.
+        patch.setattr(StoredStudy, "extended", killed)
+        command(f"{RUN} --until 0 --budget 19", 1)
+    assert len(made) == 19
+    assert "budget is spent" in command(f"{RUN} --until 0 --budget 19")
+    stored = StoredStudy.read(Path("u.nc"), load_manifest(study))
+    assert stored.spent == 19 and len(stored.failed) >= 3
+    assert set(made[19:]) <= set(stored.failed.index)  # No finished run was made twice.
+    assert "is reached" in command(f"{RUN} --until 10 --budget 50") and len(set(made)) == 19
+
+    command("fit u.nc -o model.nc")
+    stored.failed.rename_axis("run").to_csv("failed.csv")
+    command("sample model.nc --next 3 --avoid failed.csv -o next.csv")
+    proposed = pd.read_csv("next.csv")
+    assert proposed.run.tolist() == ["training_019", "training_020", "training_021"]
+    assert (proposed.a < 1.85).all()
+    assert "3 training" in command("run study.yml next.csv -o more.nc")
