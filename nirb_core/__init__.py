@@ -26,6 +26,7 @@ from .designs.adaptive import suggest
 from .designs.gaps import fill_gaps
 from .designs.learning import learning_curve
 from .designs.space_filling import latin_hypercube, random_design
+from .fidelity.fitting import CoarseUnusedWarning
 from .files.reading import load
 from .fitting import fit
 from .labels.parameters import Parameter
@@ -35,6 +36,7 @@ from .surrogate import Surrogate
 from .tuning.search import Search, tune
 
 __all__ = [
+    "CoarseUnusedWarning",
     "FewSnapshotsWarning",
     "NotConverged",
     "Parameter",

@@ -6,6 +6,7 @@ from typing import Any
 
 import xarray as xr
 
+from .fidelity.fitting import check_defaults, fit_with_coarse
 from .gaussian_process import GaussianProcess
 from .labels.checks import check_choice
 from .labels.keywords import Keywords
@@ -46,6 +47,7 @@ def fit(
     keep: Iterable[Any] = (),
     seed: int = 0,
     attachments: xr.Dataset | None = None,
+    coarse: xr.DataArray | Surrogate | None = None,
 ) -> Surrogate:
     """Build a surrogate of one field of a snapshot set.
 
@@ -98,8 +100,17 @@ def fit(
         Fixes a network's first weights, and the folds behind the error bars.
     attachments
         Arrays to keep with the model and in its file, such as a mesh's connectivity.
+    coarse
+        A cheaper simulator's field, or its surrogate: the same parameters, with its own runs, grid
+        and times. ``field`` then needs only a few runs, which correct it. If left-out runs show no
+        clear gain, it is not used, with a warning.
     """
     keywords = Keywords(regressor, dict(settings or {}), tolerance, modes, recipe, basis, seed)
+    if coarse is not None:  # That fits each simulator's runs alone, and then joins the two.
+        check_defaults(keywords, static, time_layout)
+        of_field = {"transform": transform, "bounds": bounds, "weights": weights, "keep": keep}
+        others = {"scales": scales, "seed": seed, "attachments": attachments}
+        return fit_with_coarse(fit, field, coarse, **of_field, **others)
     runs = Runs.read(field, weights)
     columns, scales = sample_columns(runs), dict(scales or {})
     refuse_bad_runs(runs, columns, keep)

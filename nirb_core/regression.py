@@ -8,6 +8,7 @@ To add a regressor, write a class like that of ``regressors/polynomial.py``, and
 and every analysis. To be saved, it needs a writer and a reader in ``files/regressors.py``.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
@@ -56,7 +57,7 @@ class Regression:
     """A fitted regressor, with the scaling of its inputs."""
 
     standardise: ZScore
-    regressor: Regressor
+    regressor: Callable[[np.ndarray], np.ndarray]
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return self.regressor(self.standardise(x))

@@ -10,6 +10,7 @@ import xarray as xr
 from ..gaussian_process import GaussianProcess
 from ..networks.network import Network
 from ..regression import Regression
+from ..regressors.mixed import MixedProcess
 from ..regressors.polynomial import Polynomial
 from ..regressors.rbf import RadialBasis
 from .groups import read_kernels, read_z_score, write_kernels, write_z_score
@@ -27,7 +28,10 @@ def read_regression(group: xr.Dataset) -> Regression:
     return Regression(read_z_score(group), KINDS[group.attrs["kind"]][1](group))
 
 
-def _write_process(process: GaussianProcess) -> xr.Dataset:
+def _write_process(process: GaussianProcess | MixedProcess) -> xr.Dataset:
+    if isinstance(process, MixedProcess):
+        group = _write_process(process.process).assign_attrs(coarse_runs=process.coarse_runs)
+        return group.assign(mixing=(("output", "mode"), process.mixing))
     variables = {
         "x": (("row", "input"), process.x),
         "kernel_index": ("output", process.group),
@@ -37,9 +41,12 @@ def _write_process(process: GaussianProcess) -> xr.Dataset:
     return xr.Dataset(variables | write_kernels(process.kernels))
 
 
-def _read_process(group: xr.Dataset) -> GaussianProcess:
+def _read_process(group: xr.Dataset) -> GaussianProcess | MixedProcess:
     x, index, mean, dual = (group[k].values for k in ("x", "kernel_index", "mean", "dual"))
-    return GaussianProcess(x, read_kernels(group), index, mean, dual)
+    process = GaussianProcess(x, read_kernels(group), index, mean, dual)
+    if "mixing" in group:
+        return MixedProcess(process, group["mixing"].values, int(group.attrs["coarse_runs"]))
+    return process
 
 
 def _write_network(network: Network) -> xr.Dataset:

@@ -4,14 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..gaussian_process import SharedProcess
 from ..labels.runs import Runs
 from ..pod import Basis, rank
 from ..recipe import Recipe
 from ..reduced_model import ReducedModel
 from ..regression import average_repeats
 from ..snapshots import Snapshots
-from ..uncertainty.cross_validation import CrossValidation, coverage_factor, distinct_rows
+from ..uncertainty.cross_validation import CrossValidation, distinct_rows
 from ..uncertainty.error_bars import ErrorBars
 from .network import Network
 
@@ -53,12 +52,8 @@ class PlainCrossValidation(CrossValidation):
     """Each fold trains a network on all cells again."""
 
     def error_bars(self) -> ErrorBars:
-        tenths, left_out, process, growth = self.measure(SharedProcess.fit(self.mu, self.targets))
-        run_rmse = self.run_rmse(tenths, np.sum(tenths.errors**2, axis=(1, 2)))
-        slope, errors = self.typical_slope(left_out, growth), left_out.without(growth)
-        errors *= coverage_factor(errors)
-        deviation = np.sqrt(np.mean(errors**2, axis=0)).reshape(len(self.layout.times), -1)
-        return ErrorBars(process, growth, deviation, errors @ self.basis.modes.T, run_rmse, slope)
+        bars = self.bars_of_columns()
+        return replace(bars, errors=bars.errors @ self.basis.modes.T)
 
     def expand(self, targets: np.ndarray) -> np.ndarray:
         return self.basis.static + targets

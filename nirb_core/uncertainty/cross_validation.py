@@ -117,6 +117,15 @@ class CrossValidation(ABC):
             return tenths, tenths, process, _fit_growth(squares, tenths.variance)
         return tenths, whole, process, Growth(1e-4 * np.median(whole.variance), power)
 
+    def bars_of_columns(self) -> ErrorBars:
+        """The error bars where the targets are the columns themselves, and so are their errors."""
+        tenths, left_out, process, growth = self.measure(SharedProcess.fit(self.mu, self.targets))
+        run_rmse = self.run_rmse(tenths, np.sum(tenths.errors**2, axis=(1, 2)))
+        slope, errors = self.typical_slope(left_out, growth), left_out.without(growth)
+        errors *= coverage_factor(errors)
+        deviation = np.sqrt(np.mean(errors**2, axis=0)).reshape(len(self.layout.times), -1)
+        return ErrorBars(process, growth, deviation, errors, run_rmse, slope)
+
     def run_rmse(self, left_out: LeftOut, squares: np.ndarray) -> np.ndarray:
         """For each training run, from the left-out runs' sums of squares over all their values."""
         values = np.sum(~np.isnan(self.basis.static)) * left_out.errors.shape[1]
@@ -218,7 +227,7 @@ class PodCrossValidation(CrossValidation):
         variance = self.truncated * (np.sum(errors[..., kept:] ** 2) / missed if missed else 1.0)
         errors = errors[..., :kept]
         if left_out is not tenths:
-            errors = _with_other_patterns(errors)
+            errors = with_other_patterns(errors)
         for part in parts(len(errors), variance.size):
             squares = np.square(errors[part].astype(modes.dtype) @ modes, dtype=float)
             variance += squares.sum(axis=0).reshape(variance.shape) / len(errors)
@@ -251,7 +260,7 @@ def coverage_factor(errors: np.ndarray) -> float:
     return float(np.sqrt(np.quantile(squares[usable] / others[usable], 0.95)) / BAND)
 
 
-def _with_other_patterns(errors: np.ndarray) -> np.ndarray:
+def with_other_patterns(errors: np.ndarray) -> np.ndarray:
     """Add as much error again, shared evenly between the modes.
 
     The few levels or sweeps that can be left out show how large errors are, but only a few of

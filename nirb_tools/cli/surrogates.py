@@ -48,6 +48,7 @@ TIME_LAYOUT = click.option(
 @TIME_LAYOUT
 @click.option("--recipe", type=click.Choice(["paper"]), help="Follow Degen et al.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@click.option("--coarse", type=FILE, help="A cheaper simulator's snapshots, or their model file.")
 @options.without
 @options.keep
 def fit(
@@ -57,6 +58,7 @@ def fit(
     field: str | None,
     units: str | None,
     settings: Path | None,
+    coarse: Path | None,
     without: tuple[str, ...],
     **method: Any,
 ) -> None:
@@ -74,7 +76,7 @@ def fit(
     from ..files.snapshot_files import mesh_of
     from ..files.strict_yaml import load_yaml
 
-    check_output(output, overwrite, [*snapshots, settings])
+    check_output(output, overwrite, [*snapshots, settings, coarse])
     method["settings"] = load_yaml(settings) if settings else {}
     if not isinstance(method["settings"], dict):
         raise ValueError(f"{settings} should hold lines of 'key: value'.")
@@ -85,7 +87,8 @@ def fit(
         if units and runs.attrs.get("units", "") not in ("", units):
             raise ValueError(f"{runs.name} is in {runs.attrs['units']}; --units converts nothing.")
         runs = runs.assign_attrs(units=units) if units else runs
-        model = nirb.fit(runs, attachments=mesh_of(train), **method)
+        cheap = _coarse(coarse, str(runs.name), files) if coarse else None
+        model = nirb.fit(runs, attachments=mesh_of(train), coarse=cheap, **method)
         model.save(output)
     try:
         errors = str(Assessment(model, model.cross_validation))
@@ -279,6 +282,26 @@ def training_runs(
     return join_runs(fields), sets[paths[0]]
 
 
+def _coarse(path: Path, field: str, files: ExitStack) -> xr.DataArray | Surrogate:
+    """A model file's surrogate, or a snapshot file's training runs of this field."""
+    import nirb_core as nirb
+
+    from ..files.snapshot_files import open_snapshots
+
+    try:
+        train = files.enter_context(open_snapshots(path)[0])
+    except ValueError as cause:
+        try:
+            return nirb.load(path)
+        except ValueError as other:
+            raise ValueError(f"--coarse takes snapshots or a model. {cause} {other}") from other
+    if field not in train:
+        raise ValueError(
+            f"{path} has no field {field!r}. To use another, fit that, and give --coarse its model."
+        )
+    return _field(train, field, path, "training")
+
+
 def _validation(
     model: Surrogate, path: Path, without: tuple[str, ...], files: ExitStack
 ) -> Validation | None:
@@ -308,12 +331,15 @@ def _learning_curve(model: Surrogate, path: Path | None, files: ExitStack) -> xr
 
     import nirb_core as nirb
     from nirb_core.labels.query import Query
+    from nirb_core.regressors.mixed import MixedProcess
 
     from ..files.snapshot_files import open_snapshots, select
 
     unknown = "To see that, validate with a snapshot file that has the model's training runs."
     if path is None:
         return unknown
+    if isinstance(model.reduced.regression.regressor, MixedProcess):
+        return "There is no learning curve for a model with coarse runs."
     if model.keywords.regressor == "nn":
         return "That would take 25 more networks. In Python, nirb.learning_curve trains them."
     train = files.enter_context(open_snapshots(path)[0])

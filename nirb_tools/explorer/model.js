@@ -96,8 +96,15 @@ function gaussianProcess({ group, kernels, x: runs, warps, metrics, trends, dual
   });
 }
 
+/** The coefficients of a model with coarse runs. See nirb_core.regressors.mixed. */
+function mixed(outputs, mixing) {
+  const [count, modes] = mixing.shape;
+  return list(modes, (mode) => [sum(count, (i) => outputs[i][0] * mixing[i * modes + mode])]);
+}
+
 /** The regressor's outputs as [mode][stored time or 1]. */
 function regress(regressor, x) {
+  if (regressor.mixing) return mixed(gaussianProcess(regressor, x), regressor.mixing);
   if (regressor.kind === "gp") return gaussianProcess(regressor, x);
   const features = FEATURES[regressor.kind](regressor, x);
   const [count, times, modes] = regressor.factors.shape;

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from nirb_core.reduced_model import ReducedModel
 from nirb_core.regressors import GaussianProcess, Network, Polynomial, RadialBasis
+from nirb_core.regressors.mixed import MixedProcess
 
 
 def describe(model: ReducedModel, modes: int) -> dict[str, Any]:
@@ -23,19 +25,10 @@ def describe(model: ReducedModel, modes: int) -> dict[str, Any]:
 
     match regressor := model.regression.regressor:
         case GaussianProcess():
-            group = by_mode(regressor.group)[0]
-            kernels = regressor.kernels[: group[-1] + 1]
-            return {
-                "kind": "gp",
-                "group": group.tolist(),
-                "kernels": [k.name for k in kernels],
-                "x": regressor.x,
-                "warps": np.array([k.warp for k in kernels]),
-                "metrics": np.array([k.metric.ravel() for k in kernels]),
-                "trends": np.array([k.trend for k in kernels]),
-                "dual": by_mode(regressor.dual).transpose(2, 0, 1),
-                "mean": by_mode(regressor.mean),
-            }
+            return _process(regressor, by_mode)
+        case MixedProcess():  # Every mode needs all of its outputs.
+            outputs = _process(regressor.process, lambda values: values[..., None, :])
+            return outputs | {"mixing": regressor.mixing[:, :modes]}
         case Network():
             return {
                 "kind": "nn",
@@ -57,3 +50,21 @@ def describe(model: ReducedModel, modes: int) -> dict[str, Any]:
                 "factors": by_mode(regressor.factors),
             }
     raise ValueError(f"The page cannot evaluate a {type(regressor).__name__}.")
+
+
+def _process(
+    process: GaussianProcess, by_mode: Callable[[np.ndarray], np.ndarray]
+) -> dict[str, Any]:
+    group = by_mode(process.group)[0]
+    kernels = process.kernels[: group[-1] + 1]
+    return {
+        "kind": "gp",
+        "group": group.tolist(),
+        "kernels": [k.name for k in kernels],
+        "x": process.x,
+        "warps": np.array([k.warp for k in kernels]),
+        "metrics": np.array([k.metric.ravel() for k in kernels]),
+        "trends": np.array([k.trend for k in kernels]),
+        "dual": by_mode(process.dual).transpose(2, 0, 1),
+        "mean": by_mode(process.mean),
+    }

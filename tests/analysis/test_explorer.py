@@ -62,6 +62,12 @@ def test_sliders_draw_the_model(browser, transient, tmp_path, regressor, recipe)
     check_page(browser, nirb.fit(transient, regressor=regressor, recipe=recipe, modes=5), tmp_path)
 
 
+def test_sliders_draw_a_model_with_coarse_runs(browser, transient, tmp_path):
+    model = nirb.fit(1.5 * transient[:6] - 140, coarse=transient[..., ::2])
+    assert "20 coarse runs" in repr(model)
+    check_page(browser, model, tmp_path)
+
+
 @pytest.mark.parametrize(
     ("regressor", "settings"),
     [

@@ -61,7 +61,8 @@ def regress(group, inputs):
     x = standardised(group, inputs)
     if group["kind"] == "gp":
         pairs = zip(group["kernel_index"], group["dual"].T, strict=True)
-        return group["mean"] + [kernel(group, g, x, group["x"]) @ dual for g, dual in pairs]
+        y = group["mean"] + [kernel(group, g, x, group["x"]) @ dual for g, dual in pairs]
+        return y @ group["mixing"] if "mixing" in group else y
     if group["kind"] == "nn":
         h, n = group["input_scale"] * x, 1
         while f"matrix_{n}" in group:

@@ -1,0 +1,202 @@
+"""A surrogate of the fine field: the coarse surrogate through the link, and a discrepancy."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..gaussian_process import GaussianProcess
+from ..labels.grid import check_field, parameter_names
+from ..labels.keywords import Keywords
+from ..labels.runs import Runs
+from ..pod import Basis, truncation_errors
+from ..recipe import TRUNCATION_SHARE, FewSnapshotsWarning
+from ..reduced_model import ReducedModel
+from ..regression import Regression, Trainer, average_repeats
+from ..regressors.mixed import MixedProcess
+from ..snapshots import Snapshots
+from ..surrogate import Surrogate
+from ..transforms.transform import Transform
+from ..uncertainty.cross_validation import CrossValidation, distinct_rows, with_other_patterns
+from ..uncertainty.error_bars import ErrorBars
+from .coarse import Coarse, check_coarse
+from .link import fit_link
+
+#: Fewer distinct fine runs than this cannot tell whether the coarse ones help.
+FEWEST_RUNS = 4
+#: The coarse runs are used only if they leave at most this share of the left-out runs' error.
+HELPS = 0.8
+#: What the last modes hold is rounding, if it is less than this share of the first one's.
+ROUNDING = 1e-6
+
+
+class CoarseUnusedWarning(UserWarning):
+    """The coarse runs did not help, so the model was fitted to the fine runs alone."""
+
+
+def check_defaults(keywords: Keywords, static: Any, time_layout: str | None) -> None:
+    """Refuse the keywords that a fit with coarse runs cannot follow."""
+    given = {"static": static, "time_layout": time_layout}
+    names = [name for name, value in given.items() if value is not None]
+    defaults = asdict(Keywords(seed=keywords.seed))
+    names += [name for name, value in asdict(keywords).items() if value != defaults[name]]
+    if names:
+        raise ValueError(
+            f"A fit with coarse runs takes the default Gaussian process, and chooses its own "
+            f"modes. Leave out {', '.join(names)}."
+        )
+
+
+def fit_with_coarse(
+    fit: Callable[..., Surrogate],
+    field: xr.DataArray,
+    coarse: xr.DataArray | Surrogate,
+    **keywords: Any,
+) -> Surrogate:
+    """Fit with the coarse runs and without, and let cross-validation on the fine runs choose."""
+    shared = {name: keywords[name] for name in ("transform", "scales", "seed")}
+    if not isinstance(coarse, Surrogate):
+        try:
+            coarse = fit(coarse, **shared)
+        except ValueError as cause:
+            way_on = "For keywords of their own, give coarse=nirb.fit(cheap, ...)."
+            raise ValueError(f"The coarse runs cannot be fitted. {cause} {way_on}") from cause
+    field = _with_ranges(field, coarse)
+    runs = Runs.read(field, keywords["weights"])
+    check_coarse(coarse, runs.summary)
+    if len(np.unique(runs.mu, axis=0)) < FEWEST_RUNS:
+        raise ValueError(f"A fit with coarse runs needs {FEWEST_RUNS} distinct fine runs or more.")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FewSnapshotsWarning)
+        alone = fit(field, **keywords)
+
+    scales = zip(coarse.inputs, coarse.training.scales, strict=True)
+    runs = runs.with_scales({p.name: scale for p, scale in scales if p.low < p.high})
+    runs = replace(runs, transform=_transform(runs, coarse, alone, keywords["transform"]))
+    model, bars = _join(runs, Coarse.of(coarse, runs), alone)
+
+    with_coarse, without = (_left_out_rmse(errors) for errors in (bars, alone.error_bars))
+    if with_coarse <= HELPS * without:
+        return replace(alone, reduced=model, errors=bars, training=runs.summary)
+    message = (
+        f"The coarse runs are not used: left-out fine runs have an error of {with_coarse:.3g} with "
+        f"them, and of {without:.3g} without, which is no clear gain."
+    )
+    warnings.warn(message, CoarseUnusedWarning, stacklevel=3)
+    return alone
+
+
+@dataclass(frozen=True, eq=False)
+class JoinedCrossValidation(CrossValidation):
+    """The targets are whole fine runs. Each fold learns the link and the discrepancy again."""
+
+    coarse: Coarse
+    importance: np.ndarray
+
+    def learn(self, rows: np.ndarray) -> tuple[MixedProcess, np.ndarray]:
+        """From these runs: a process, and the patterns ``[output, column]`` that it multiplies."""
+        coarse, mu, u = self.coarse, self.mu[rows], self.targets[rows]
+        x, a = coarse.standardise(mu), coarse.coefficients(mu)
+        kernel = coarse.process.kernels[0]  # The discrepancy is taken to be as smooth as the field.
+        link = fit_link(u, a, coarse.modes, coarse.variances, kernel(x, x), self.importance[rows])
+
+        # The discrepancy is a field like any other: it gets a POD and a Gaussian process.
+        discrepancy = u - a @ link
+        mean = discrepancy.mean(axis=0)
+        U, sigma, modes = _pod(discrepancy - mean, self.basis.weights)
+        process = GaussianProcess.fit(x, U * sigma, self.trainer.seed)
+        outputs = len(link) + len(modes)
+        both = MixedProcess.of(coarse.process, process, np.eye(outputs))
+        return both, np.vstack([mean, link, modes])
+
+    def predict(self, held: np.ndarray, known: np.ndarray) -> np.ndarray:
+        both, patterns = self.learn(~held)
+        outputs = both(self.coarse.standardise(self.mu[held]))
+        outputs[:, : len(self.coarse.modes)] = self.coarse.unseen_coefficients(self.mu[held])
+        return patterns[0] + outputs @ patterns[1:]
+
+    def expand(self, targets: np.ndarray) -> np.ndarray:
+        return self.basis.static + targets
+
+    def error_bars(self) -> ErrorBars:
+        """Their ``errors`` are still those of all columns, since there are no modes yet."""
+        return self.bars_of_columns()
+
+
+def _join(runs: Runs, coarse: Coarse, alone: Surrogate) -> tuple[ReducedModel, ErrorBars]:
+    layout, transform = alone.reduced.layout, runs.transform
+    snapshots = Snapshots.collect(runs, layout, "mean", min_max=False)
+    mu, u = average_repeats(runs.mu, snapshots.matrix())
+    importance = np.sqrt(snapshots.weights) * _slope(transform, snapshots.static + u)
+    trainer = Trainer(GaussianProcess, {}, alone.keywords.seed)
+    no_modes = Basis(snapshots.static[None], snapshots.weights, np.zeros(0))
+    shared = trainer, layout, no_modes, mu, u, distinct_rows(runs.mu), transform
+    folds = JoinedCrossValidation(*shared, coarse, importance)
+    bars = folds.error_bars()
+
+    both, patterns = folds.learn(np.ones(len(mu), dtype=bool))
+    regression_error = np.sqrt(np.mean(bars.errors**2 @ snapshots.weights))
+    basis, mixing = _modes_of(patterns, both, snapshots, regression_error)
+    errors = (bars.errors * basis.weights) @ basis.modes.T
+    if len(errors) < len(basis.modes):  # So few runs show the errors' size, but not every pattern.
+        errors = with_other_patterns(errors) / np.sqrt(2)
+    regression = Regression(coarse.standardise, replace(both, mixing=mixing))
+    return ReducedModel(basis, regression, layout, transform), replace(bars, errors=errors)
+
+
+def _modes_of(
+    patterns: np.ndarray, both: MixedProcess, snapshots: Snapshots, regression_error: float
+) -> tuple[Basis, np.ndarray]:
+    """The patterns overlap. A POD turns them into modes, and the outputs into coefficients."""
+    sizes = np.sqrt(np.mean(both(both.process.x) ** 2, axis=0))[:, None] + 1e-150
+    U, sigma, modes = _pod(sizes * patterns[1:], snapshots.weights)
+    r = max(1, int(np.argmax(truncation_errors(sigma) <= TRUNCATION_SHARE * regression_error)))
+    rows = np.vstack([snapshots.static + patterns[0], modes[:r]]).astype(snapshots.runs.dtype)
+    as_of_the_runs = sigma * np.sqrt(snapshots.count)
+    return Basis(rows, snapshots.weights, as_of_the_runs), (U * sigma / sizes)[:, :r]
+
+
+def _pod(X: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """``U``, ``sigma`` and the modes of a few long rows, by way of their inner products."""
+    squares, U = np.linalg.eigh((X * weights) @ X.T)
+    sigma, U = np.sqrt(squares[::-1].clip(min=0)), U[:, ::-1]
+    count = max(1, int(np.sum(sigma > ROUNDING * sigma[0])))
+    sigma, U = sigma[:count], U[:, :count]
+    return U, sigma, (U / np.where(sigma > 0, sigma, 1.0)).T @ X
+
+
+def _slope(transform: Transform, v: np.ndarray) -> np.ndarray:
+    """The derivative of the field by its transformed values ``v``."""
+    if transform.power == 1:
+        return np.ones(v.shape)
+    excess = np.nan_to_num(transform.inverse(v) - transform.origin)
+    return excess ** (1 - transform.power) / (transform.power or 1)
+
+
+def _transform(runs: Runs, coarse: Surrogate, alone: Surrogate, given: Any) -> Transform:
+    """The fine runs' bounds, with the power that the many coarse runs chose, if it suits them."""
+    own, power = alone.reduced.transform, coarse.reduced.transform.power
+    if given is not None:
+        return own
+    lowest = np.nanmin(runs.lowest)
+    suits = lowest > own.origin or (power > 0 and np.isfinite(own.low)) or power == 1
+    return replace(own, power=power) if suits else own
+
+
+def _with_ranges(field: xr.DataArray, coarse: Surrogate) -> xr.DataArray:
+    """A few runs say little of a range. Where they state none, they take the coarse runs'."""
+    check_field(field)
+    for p in coarse.training.distributions:
+        if p.name in parameter_names(field) and np.ptp(values := field[p.name].values) > 0:
+            ends = [min(p.low, values.min()), max(p.high, values.max())]
+            attrs = p.attrs | {"parameter_range": ends} | field[p.name].attrs
+            field = field.assign_coords({p.name: ("sample", values, attrs)})
+    return field
+
+
+def _left_out_rmse(bars: ErrorBars) -> float:
+    assert bars.run_rmse is not None
+    return float(np.sqrt(np.nanmean(bars.run_rmse**2)))
