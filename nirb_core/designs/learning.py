@@ -31,6 +31,8 @@ VALUES = 4000
 HELPS = 0.85
 #: The law has a noise only if that leaves at most this share of its squared misfit.
 NOISE_EVIDENCE = 0.3
+#: With fewer runs than this for each parameter, a flat curve may only be slow to start falling.
+RUNS_FOR_NOISE = 10
 #: No estimate goes beyond this multiple of the runs at hand.
 REACH = 10
 #: An error above this share of the runs' spread means that little has been learnt.
@@ -42,7 +44,8 @@ def learning_curve(field: xr.DataArray, target: float | None = None, **keywords:
 
     Surrogates are fitted to parts of the training runs, and tested on the rest. That takes 25 fits,
     on a sample of the cells. A part of a Latin hypercube is less even than a whole one, so the
-    errors are a little too high, and the estimates cautious.
+    errors are too high, and the estimates rough and mostly cautious. But they cannot foresee a
+    noise that the runs have not yet reached.
 
     Parameters
     ----------
@@ -80,7 +83,9 @@ def learning_curve(field: xr.DataArray, target: float | None = None, **keywords:
     shuffled = _some_cells(runs, random).isel(sample=random.permutation(distinct))
     sizes = np.unique(np.maximum(np.round(count * np.array(SHARES)), SMALLEST)).astype(int)
     errors = np.array([_error_of_parts(shuffled, size, keywords) for size in sizes])
-    law = PowerLaw.fit(sizes[-4:], errors[-4:])  # The smallest parts say least of larger designs.
+    shows_noise = count >= RUNS_FOR_NOISE * np.count_nonzero(np.ptp(runs.mu, axis=0))
+    # The smallest parts say least of larger designs.
+    law = PowerLaw.fit(sizes[-4:], errors[-4:], shows_noise)
 
     units = {"units": runs.summary.grid.units}
     results: dict[str, Any] = {
@@ -95,7 +100,8 @@ def learning_curve(field: xr.DataArray, target: float | None = None, **keywords:
     if target is not None:
         results["runs_needed"] = law.runs_for(target, REACH * count)
     curve = xr.Dataset(results, {"runs": sizes})
-    return curve.assign_attrs(verdict=_verdict(curve, count, runs.summary.spread, target))
+    early = not shows_noise or law(count) > UNLEARNT * runs.summary.spread
+    return curve.assign_attrs(verdict=_verdict(curve, count, early, target))
 
 
 @dataclass(frozen=True)
@@ -107,11 +113,11 @@ class PowerLaw:
     noise: float
 
     @classmethod
-    def fit(cls, runs: np.ndarray, errors: np.ndarray) -> Self:
+    def fit(cls, runs: np.ndarray, errors: np.ndarray, with_noise: bool = True) -> Self:
         """For each trial noise, the rest of the error is a straight line on logarithmic axes."""
         errors = np.maximum(errors, 1e-150)
         laws = []
-        for noise in np.linspace(0, 0.98, 50) * errors.min():
+        for noise in np.linspace(0, 0.98, 50 if with_noise else 1) * errors.min():
             rest = 0.5 * np.log(errors**2 - noise**2)
             slope = min(np.polyfit(np.log(runs), rest, 1)[0], 0.0)
             laws.append(cls(np.exp(np.mean(rest - slope * np.log(runs))), -slope, noise))
@@ -156,7 +162,7 @@ def _error_of_parts(field: xr.DataArray, size: int, keywords: dict[str, Any]) ->
     return float(np.sqrt(np.mean(squares)))
 
 
-def _verdict(curve: xr.Dataset, count: int, spread: float, target: float | None) -> str:
+def _verdict(curve: xr.Dataset, count: int, early: bool, target: float | None) -> str:
     def size(value: Any) -> str:
         return f"{float(value):.2g} {curve.rmse.units}".rstrip()
 
@@ -164,12 +170,12 @@ def _verdict(curve: xr.Dataset, count: int, spread: float, target: float | None)
     change = f"{2 * count} runs in place of {count} would take the error {change}."
     if curve.more_runs_help:
         words = f"More runs would help: {change}"
-    elif curve.rmse_now > UNLEARNT * spread:
-        words = f"Little is learnt yet, from too few runs or with a parameter missing: {change}"
+    elif early:
+        words = f"The runs may be too few to tell, or a parameter missing. So far, {change}"
     else:
         words = f"The curve has levelled off, as it does at a simulator's noise: {change}"
     if target is None:
         return words
     if np.isfinite(curve.runs_needed):
         return f"{words} An error of {size(target)} needs about {int(curve.runs_needed)} runs."
-    return f"{words} Even {REACH * count} runs would not reach {size(target)}."
+    return f"{words} At this rate, even {REACH * count} runs would not reach {size(target)}."

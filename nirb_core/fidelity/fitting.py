@@ -22,6 +22,7 @@ from ..surrogate import Surrogate
 from ..transforms.transform import Transform
 from ..uncertainty.cross_validation import CrossValidation, distinct_rows, with_other_patterns
 from ..uncertainty.error_bars import ErrorBars
+from ..validation import rms
 from .coarse import Coarse, check_coarse
 from .link import fit_link
 
@@ -78,12 +79,12 @@ def fit_with_coarse(
     runs = replace(runs, transform=_transform(runs, coarse, alone, keywords["transform"]))
     model, bars = _join(runs, Coarse.of(coarse, runs), alone)
 
-    with_coarse, without = (_left_out_rmse(errors) for errors in (bars, alone.error_bars))
-    if with_coarse <= HELPS * without:
+    with_coarse, without = (_left_out(errors) for errors in (bars, alone.error_bars))
+    if _is_clear_gain(with_coarse, without):
         return replace(alone, reduced=model, errors=bars, training=runs.summary)
     message = (
-        f"The coarse runs are not used: left-out fine runs have an error of {with_coarse:.3g} with "
-        f"them, and of {without:.3g} without, which is no clear gain."
+        f"The coarse runs are not used: left-out fine runs have an error of {rms(with_coarse):.3g} "
+        f"with them, and of {rms(without):.3g} without, which is no clear gain."
     )
     warnings.warn(message, CoarseUnusedWarning, stacklevel=3)
     return alone
@@ -197,6 +198,14 @@ def _with_ranges(field: xr.DataArray, coarse: Surrogate) -> xr.DataArray:
     return field
 
 
-def _left_out_rmse(bars: ErrorBars) -> float:
+def _left_out(bars: ErrorBars) -> np.ndarray:
+    """The RMSE of each run that the cross-validation left out."""
     assert bars.run_rmse is not None
-    return float(np.sqrt(np.nanmean(bars.run_rmse**2)))
+    return bars.run_rmse[~np.isnan(bars.run_rmse)]
+
+
+def _is_clear_gain(with_coarse: np.ndarray, without: np.ndarray) -> bool:
+    """A few runs can favour a useless model by luck. So allow for two standard errors of that."""
+    logs = np.log((with_coarse + 1e-300) / (without + 1e-300))
+    typical_ratio = np.exp(logs.mean() + 2 * logs.std(ddof=1) / np.sqrt(len(logs)))
+    return bool(typical_ratio <= HELPS and rms(with_coarse) <= HELPS * rms(without))
