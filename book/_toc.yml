@@ -33,6 +33,10 @@ parts:
     chapters:
       - file: notebooks/16_gaussian_processes
       - file: notebooks/17_networks
+  - caption: Fewer runs
+    numbered: 1
+    chapters:
+      - file: notebooks/18_spending_runs
   - caption: About the book
     chapters:
       - file: book/reproduction
