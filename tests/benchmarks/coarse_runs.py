@@ -44,13 +44,11 @@ SETS = {
     "topography": lambda: lamem("topography"),
     "vx": lambda: lamem("vx"),
     "density-topography": lambda: lamem("topography", "density"),
-    "density-vx": lambda: lamem("vx", "density"),
     "viscosity-topography": lambda: lamem("topography", "viscosity"),
-    "viscosity-vx": lambda: lamem("vx", "viscosity"),
     "infiltration": infiltration,
     "plume": plume,
 }
-RACED = ("topography", "vx", "infiltration", "plume")
+RACED = ("topography",)  # SMT takes minutes for each.
 
 
 def smt_error(fine, coarse, unseen, modes=10):
@@ -78,8 +76,7 @@ def smt_error(fine, coarse, unseen, modes=10):
         basis = np.linalg.svd(snapshots, full_matrices=False)[2][:modes]
         predicted = np.tile(high.mean(axis=0), (len(unseen), 1))
         for mode in basis:
-            kriging = MFK(print_global=False, theta0=[0.1] * len(model.parameters), n_start=1)
-            kriging.options["hyper_opt"] = "Cobyla"
+            kriging = MFK(print_global=False)
             kriging.set_training_values(inputs(runs), (low - low.mean(axis=0)) @ mode, name=0)
             kriging.set_training_values(inputs(fine), (high - high.mean(axis=0)) @ mode)
             kriging.train()
