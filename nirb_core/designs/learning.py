@@ -83,7 +83,7 @@ def learning_curve(field: xr.DataArray, target: float | None = None, **keywords:
     shuffled = _some_cells(runs, random).isel(sample=random.permutation(distinct))
     sizes = np.unique(np.maximum(np.round(count * np.array(SHARES)), SMALLEST)).astype(int)
     errors = np.array([_error_of_parts(shuffled, size, keywords) for size in sizes])
-    shows_noise = count >= RUNS_FOR_NOISE * np.count_nonzero(np.ptp(runs.mu, axis=0))
+    shows_noise = count >= RUNS_FOR_NOISE * int(np.count_nonzero(np.ptp(runs.mu, axis=0)))
     # The smallest parts say least of larger designs.
     law = PowerLaw.fit(sizes[-4:], errors[-4:], shows_noise)
 

@@ -98,7 +98,7 @@ def test_a_model_knows_its_error_without_validation_runs(command, done, tmp_path
     spread = np.std(done.a) * np.sqrt(5 / 3 * 14 / 36)
     assert f"Baseline       {spread * 12 / 11:.3g}" in report
     assert report in command("validate model.nc u.nc -o report.html")
-    assert (tmp_path / "report.html").read_text().count("<img") == 2
+    assert (tmp_path / "report.html").read_text().count("<img") == 3  # With the learning curve.
 
 
 def test_a_run_that_looks_bad_can_be_dropped_or_kept(command, done, tmp_path):
