@@ -112,20 +112,37 @@ def fit(
         others = {"scales": scales, "seed": seed, "attachments": attachments}
         return fit_with_coarse(fit, field, coarse, **of_field, **others)
     runs = Runs.read(field, weights)
-    columns, scales = sample_columns(runs), dict(scales or {})
-    refuse_bad_runs(runs, columns, keep)
-    free_to_choose = regressor == "gp" and recipe is None
-    open_power = free_to_choose and all(given is None for given in (tolerance, modes, static))
-    if recipe == "paper" and transform is None:
-        transform = "none"
-    chosen = choose_transform(runs.with_scales(scales), columns, transform, bounds, open_power)
-    runs = replace(runs, transform=chosen)
-    if free_to_choose:
-        scales = choose_scales(runs, chosen.forward(columns), scales)
-    runs = runs.with_scales(scales)
+    runs = prepare(runs, keywords, static, transform, bounds, dict(scales or {}), keep)
     model, cross_validation = choose_recipe(runs, keywords, static, time_layout).fit(runs)
     attachments = xr.Dataset() if attachments is None else attachments.compute()
     return Surrogate(model, cross_validation, runs.summary, keywords, attachments)
+
+
+def prepare(
+    runs: Runs,
+    keywords: Keywords,
+    static: Any,
+    transform: str | float | None,
+    bounds: tuple[float | None, float | None] | None,
+    scales: dict[str, str],
+    keep: Iterable[Any],
+) -> Runs:
+    """Refuse bad runs, and choose the scales on which the field and the parameters are seen."""
+    columns = sample_columns(runs)  # Some of the cells are enough for all of this.
+    refuse_bad_runs(runs, columns, keep)
+
+    default_process = keywords.regressor == "gp" and keywords.recipe is None
+    # A tolerance, a number of modes or a static part would mean something else for a root.
+    in_own_units = any(given is not None for given in (keywords.tolerance, keywords.modes, static))
+    if keywords.recipe == "paper" and transform is None:
+        transform = "none"
+    try_roots = default_process and not in_own_units
+    chosen = choose_transform(runs.with_scales(scales), columns, transform, bounds, try_roots)
+    runs = replace(runs, transform=chosen)
+
+    if default_process:
+        scales = choose_scales(runs, chosen.forward(columns), scales)
+    return runs.with_scales(scales)
 
 
 def choose_recipe(runs: Runs, keywords: Keywords, static: Any, time_layout: str | None) -> Recipe:

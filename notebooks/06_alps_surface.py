@@ -372,7 +372,7 @@ say(
 #
 # We also vary the number of runs. Error against the number of training runs is called a *learning curve*. We fit to
 # random subsets, three of each size. A subset is a little less even than a hypercube of its own would be, so the curve
-# errs on the safe side.
+# errs on the safe side. ([`nirb.learning_curve`](18_spending_runs.ipynb) draws such a curve with no validation runs.)
 
 # %%
 studies = {}

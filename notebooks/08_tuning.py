@@ -28,7 +28,7 @@ chapter.begin()
 # ## The network, and what is searched
 #
 # The library's network has a few dense hidden layers, and a linear last layer that also sees the parameters
-# directly. It is trained to minimise the squared error of the mode weights, plus a *weight decay* times the
+# directly. It is trained to minimise the squared error of the coefficients, plus a *weight decay* times the
 # squares of its own weights, which keeps it smooth between the training runs. It also pays a price for each
 # parameter that its hidden layers use. Parameters that act almost linearly, as densities do, then take the direct
 # path, and the layers spend the runs on the few that do not.

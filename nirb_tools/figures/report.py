@@ -128,7 +128,7 @@ class Validation(Assessment):
         rows = [
             ("RMSE", size(errors.rmse), "over all runs and cells"),
             ("Truncation", size(errors.truncation_rmse), "the part that more modes would remove"),
-            ("Regression", size(errors.regression_rmse), "the part due to the modes' weights"),
+            ("Regression", size(errors.regression_rmse), "the part due to wrong coefficients"),
             ("Baseline", size(errors.baseline_rmse), "RMSE of always giving the mean run"),
             ("Worst run", size(errors.run_rmse.max()), f"RMSE of {self.worst['sample'].item()}"),
             ("Largest error", size(errors.max_error), "in any one cell"),
