@@ -277,7 +277,9 @@ if chapter.full():
     stations = gnss_stations(start)
     rates, errors = stations.uplift, stations.error.clip(min=noise[1])
 else:
-    ground, rates = made_up_data(validation.isel(sample=-1), seed=99, stations=140)
+    ground, rates = made_up_data(
+        validation.isel(sample=-1, drop=True), seed=99, stations=140
+    )
     errors = xr.full_like(rates, noise[1])
 
 used, held_out = slice(0, None, 2), slice(1, None, 2)
@@ -633,10 +635,10 @@ _ = chapter.asset("front.png").write_bytes(chapter.png(figure))
 # ```
 
 # %% [markdown]
-# ```{exercise} Leave the discrepancy out · 15 minutes
+# ```{exercise} Treat the errors as independent · 15 minutes
 # :label: calibration-naive
 #
-# Calibrate the first twin again with no discrepancy, as if its data had only their noise. Compare the posterior's widths, and count the intervals that hold the truth.
+# A common shortcut is to add the discrepancy's variance to the noise, and to forget that neighbours share it. Calibrate the first twin that way. Compare the posterior's widths, and count the intervals that hold the truth.
 # ```
 
 # %% [markdown] tags=["solution"]
@@ -656,18 +658,19 @@ def widths(posterior):
     }
 
 
-naive = calibrated(made_up_data(truths[0], seed=0), discrepancy=None)
-table(pd.DataFrame({"width (%), with": widths(twins[0]), "without": widths(naive)}))
+inflated = np.hypot(noise, [size for size, _ in assumed]).tolist()
+naive = calibrated(made_up_data(truths[0], seed=0), inflated, discrepancy=None)
+table(pd.DataFrame({"width (%)": widths(twins[0]), "by the shortcut": widths(naive)}))
 band = naive[list(reference)].quantile([0.025, 0.975])
 hits = sum(
     bool(band[p.name][0] < truths[0][p.name] < band[p.name][1]) for p in unknowns
 )
 say(
-    f"With the discrepancy, {held[0].sum()} of the 9 intervals hold the truth. Without it, {hits} do."
+    f"Done properly, {held[0].sum()} of the 9 intervals hold the truth. By the shortcut, {hits} do."
 )
 
 # %% [markdown] tags=["solution"]
-# The naive posterior is narrow because it counts every cell as precise and independent evidence. It is wrong because it bends the parameters to fit the discrepancy.
+# The shortcut counts one broad mistake many times. So it is too sure of whatever the broad patterns seem to say, and bends those parameters to fit the discrepancy.
 #
 # ```{solution-end}
 # ```
