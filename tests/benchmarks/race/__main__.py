@@ -2,8 +2,11 @@
 
     pip install ".[race,nn]" && python tests/benchmarks/race
 
-Every fit has a process of its own and one thread, and they run one after another. The peers'
-fitted models are cached, so a second race only times their predictions again.
+MODFLOW 6 must be on the PATH as ``mf6``. It is ``modflow6`` on conda-forge.
+
+Every fit has a process of its own and one thread, they run one after another, and all times are
+CPU times. Each set's result is cached, and so is each peer's fitted model. An interrupted race
+resumes, and after a change to the library a peer is fitted again only if its inputs have changed.
 """
 
 import gc
@@ -13,6 +16,8 @@ import inspect
 import json
 import logging
 import platform
+import shutil
+import subprocess
 import sys
 import time
 import warnings
@@ -26,46 +31,28 @@ import cloudpickle
 import entrants
 import numpy as np
 import psutil
+import sets
 from threadpoolctl import threadpool_limits
 
 import nirb_core as nirb
 from nirb_core.files.cache import cache_folder
-from nirb_tools import load_manifest, simulate
 
 RESULTS = Path(__file__).parents[3] / "data_manifests" / "measured" / "race.json"
-#: The race's own validation runs and their seed, which no chapter uses, and a timed batch's size.
-FRESH, SEED, BATCH = 30, 15, 100
-SETS = {
-    "Alps, topography": ("alps_combined", lambda runs: runs.topography),
-    "Alps, uplift": ("alps_combined", lambda runs: runs.uplift),
-    "Alps, vx at 200 km": ("alps_combined", lambda runs: runs.vx.sel(depth=200, method="nearest")),
-    "infiltration": ("infiltration", lambda runs: runs.pressure_head),
-    "convecting geothermal": ("geothermal_convecting", lambda runs: runs.temperature),
-    "salt dome": ("salt_dome", lambda runs: runs.temperature),
-}
+#: The size of a timed batch of predictions.
+BATCH = 100
 OURS = {"nirb process": "gp", "nirb network": "nn"}
-PACKAGES = ("nirb-book", "smt", "ezyrb", "pymor", "scikit-learn", "torch", "tensorflow", "numpy")
-
-
-def load(name):
-    study, select = SETS[name]
-    manifest = load_manifest(study)
-    manifest = manifest.model_copy(
-        update={"seeds": manifest.seeds.model_copy(update={"validation": SEED})}
-    )
-    train, validation = simulate(manifest, profile="full", validation_runs=FRESH)
-    return select(train).copy(), select(validation).copy()
+PACKAGES = "nirb-book smt ezyrb pymor scikit-learn torch tensorflow numpy ogs flopy"
 
 
 def median_seconds(calls, rounds=9):
     """The calls take turns, since a machine's speed drifts. In its turn, each is repeated."""
     medians = np.empty((rounds, len(calls)))
     for turn, i in np.ndindex(medians.shape):
-        times, end = [], time.perf_counter() + 0.15
-        while not times or time.perf_counter() < end:
-            start = time.perf_counter()
+        times, end = [], time.process_time() + 0.15
+        while not times or time.process_time() < end:
+            start = time.process_time()
             calls[i]()
-            times.append(time.perf_counter() - start)
+            times.append(time.process_time() - start)
         medians[turn, i] = np.median(times)
     return np.median(medians, axis=0)
 
@@ -81,10 +68,23 @@ def timed_fit(fit):
     return result, {"fit_seconds": seconds, "peak_bytes": max(0, peak - before)}
 
 
+def cached(recipe, *arrays):
+    """The file for a result that depends on these things alone."""
+    key = hashlib.sha256(repr(recipe).encode())
+    for array in arrays:
+        key.update(array.tobytes())
+    folder = cache_folder() / "race"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder / f"{key.hexdigest()[:32]}.parts"
+
+
 def store(result, path):
+    """The file gets its name last, so that an interruption leaves no half of one."""
     buffers = []
     rest = cloudpickle.dumps(result, 5, buffers.append)
-    path.write_bytes(cloudpickle.dumps((rest, [buffer.raw().tobytes() for buffer in buffers])))
+    draft = path.with_suffix(".draft")
+    draft.write_bytes(cloudpickle.dumps((rest, [buffer.raw().tobytes() for buffer in buffers])))
+    draft.replace(path)
 
 
 def restore(path):
@@ -100,22 +100,19 @@ def inputs(entrant, runs, box):
 
 def train_one(entrant, train, box, modes):
     """Fit, and say where the predictor and the cost of its fit are kept."""
-    folder = cache_folder() / "race"
-    folder.mkdir(exist_ok=True)
     if entrant in OURS:
         if OURS[entrant] == "nn":
             importlib.import_module("nirb_core.networks.keras_training")
         threadpool_limits(1)
         model, cost = timed_fit(lambda: nirb.fit(train, regressor=OURS[entrant]))
-        store((model.evaluate, cost), path := folder / f"{OURS[entrant]}.parts")
+        store((model.evaluate, cost), path := cached(entrant))
         return path
     fit, module = entrants.PEERS[entrant]
     importlib.import_module(module)
     threadpool_limits(1)
     x, u = inputs(entrant, train, box), train.values.reshape(len(train), -1).astype(float)
     recipe = entrant, inspect.getsource(entrants), modes, version(module.partition(".")[0])
-    key = hashlib.sha256(repr(recipe).encode() + x.tobytes() + u.tobytes()).hexdigest()
-    if not (path := folder / f"{key[:32]}.parts").exists():
+    if not (path := cached(recipe, x, u)).exists():
         store(timed_fit(lambda: fit(x, u, modes, train.sizes.get("time", 1))), path)
     return path
 
@@ -126,7 +123,7 @@ def judge(paths, fresh, box):
 
     set_log_levels({"pymor": "ERROR"})
     rows, ones, batches = [], [], []
-    truth = fresh.values.reshape(FRESH, -1).astype(float)
+    truth = fresh.values.reshape(len(fresh), -1).astype(float)
     for entrant, path in paths.items():
         (predict, cost), asked = restore(path), inputs(entrant, fresh, box)
         threadpool_limits(1)
@@ -144,27 +141,79 @@ def apart(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
+def race(name, train, fresh, names):
+    """What our default chose for one set, and a row of results for each entrant."""
+    default = nirb.fit(train)
+    # The peers get the logarithms that our default chose. It may fit a root of the field, which
+    # they do not, so they get no fewer modes than we would keep of the plain field.
+    plain = nirb.fit(train, transform="none")
+    transform = default.reduced.transform
+    box, modes = default.training.box, max(default.n_modes, plain.n_modes)
+    paths = {entrant: apart(train_one, entrant, train, box, modes) for entrant in names}
+    rows = [
+        {"set": name, "entrant": entrant} | {key: rounded(value) for key, value in row.items()}
+        for entrant, row in zip(names, apart(judge, paths, fresh, box), strict=True)
+    ]
+    scales = zip(box.parameters, default.training.scales, strict=True)
+    about = {
+        "set": name,
+        "outside": name in sets.OUTSIDE,
+        "units": train.units,
+        "parameters": len(box.parameters),
+        "training_runs": len(train),
+        "validation_runs": len(fresh),
+        "modes": modes,
+        "power": transform.power,
+        "bounded": bool(np.isfinite([transform.low, transform.high]).any()),
+        "changed_scales": {p.name: scale for p, scale in scales if scale != p.scale},
+        "rmse_without_transform": rounded(plain.validate(fresh).rmse),
+    }
+    return about, rows
+
+
+def rounded(value):
+    return float(f"{float(value):.4g}")
+
+
+def race_or_resume(name, names):
+    """A set is raced again only if its runs, the library, the race or a package has changed."""
+    train, fresh = sets.load(name)
+    library = Path(nirb.__file__).parent.rglob("*.py")
+    code = [path.read_text() for path in sorted([*library, *sets.HERE.glob("*.py")])]
+    recipe = name, names, code, [version(package) for package in PACKAGES.split()]
+    path = cached(recipe, train.values, fresh.values)
+    if not path.exists():
+        store(race(name, train, fresh, names), path)
+    return restore(path)
+
+
+def versions():
+    modflow = subprocess.run(["mf6", "--version"], capture_output=True, text=True, check=True)
+    packages = {package: version(package) for package in PACKAGES.split()}
+    return {"python": platform.python_version(), **packages, "mf6": modflow.stdout.split()[1]}
+
+
 def main(only):
     warnings.simplefilter("ignore")
     logging.disable(logging.INFO)  # pyMOR logs every solve, which would count as its time.
-    rows, names = [], [e for e in (*OURS, *entrants.PEERS) if not only or e.split()[0] in only]
-    for name in SETS:
-        train, fresh = load(name)
-        ours = nirb.fit(train, regressor="polynomial")
-        paths = {e: apart(train_one, e, train, ours.training.box, ours.n_modes) for e in names}
-        for entrant, row in zip(names, apart(judge, paths, fresh, ours.training.box), strict=True):
-            about = {"set": name, "units": train.units, "modes": ours.n_modes, "entrant": entrant}
-            rows.append(about | {key: float(f"{value:.4g}") for key, value in row.items()})
-            print(*rows[-1].values(), sep=" | ", flush=True)
+    if not (shutil.which("mf6") and shutil.which("ogs")):
+        sys.exit("The race needs MODFLOW 6 (mf6) and OpenGeoSys (ogs) on the PATH.")
+    names = [e for e in (*OURS, *entrants.PEERS) if not only or e.split()[0] in only]
+    processor = Path("/proc/cpuinfo").read_text().partition("model name")[2].split("\n")[0]
+    report = {
+        "hardware": f"{processor.partition(': ')[2] or platform.machine()}, one thread",
+        "versions": versions(),
+        "batch": BATCH,
+        "sets": [],
+        "results": [],
+    }
+    for name in (*sets.BOOK, *sets.OUTSIDE):
+        about, rows = race_or_resume(name, names)
+        report["sets"].append(about)
+        report["results"] += rows
+        for row in rows:
+            print(*row.values(), sep=" | ", flush=True)
     if not only:
-        processor = Path("/proc/cpuinfo").read_text().partition("model name")[2].split("\n")[0]
-        report = {
-            "hardware": f"{processor.partition(': ')[2] or platform.machine()}, one thread",
-            "versions": {"python": platform.python_version(), **{p: version(p) for p in PACKAGES}},
-            "validation_runs": FRESH,
-            "batch": BATCH,
-            "results": rows,
-        }
         RESULTS.write_text(json.dumps(report, indent=1, ensure_ascii=False) + "\n")
 
 
