@@ -5,7 +5,7 @@
 # defaults against the three Python packages that one would pick in its place: SMT, EZyRB and pyMOR.
 #
 # ```{admonition} What you will learn
-# - Which tool is the most accurate on this book's studies, at what cost, and where a peer wins.
+# - Which tool is the most accurate, on this book's studies and on three from other people's solvers, at what cost, and where a peer wins.
 # - What makes the library's Gaussian process and its network accurate.
 #
 # You need [the first chapter](01_method.ipynb).
@@ -22,37 +22,61 @@ from nirb_tools.chapter import duration, say, sci, show, table
 chapter.begin()
 
 # %% [markdown]
+# ## The nine sets
+#
+# A *set* is one field of one study. Six are from this book's own solvers. Our defaults were developed on the training runs of those studies, and the peers' were not,
+# which may flatter us. So three *outside* sets, marked †, come from solvers that we did not write. No default was developed on them.
+#
+# - **A plume in MODFLOW 6.** A leak spreads through an aquifer for eight years, around a lens of silt and towards a well. Conductivity, dispersivity, retardation,
+#   half-life and pumping vary.
+# - **A geothermal doublet in OpenGeoSys.** For thirty years, cooled water flows from one well towards another, with a fault in its way. The rate, the injected water's temperature,
+#   the permeabilities of the rock and the fault, and the dispersivity vary.
+# - **Alpine topography in LaMEM**, from the stored runs of [the Alpine chapters](06_alps_surface.ipynb), with six densities and two viscosities.
+#
+# The first two set-ups are our choice, and were fixed before any tool was fitted to them. Their manifests are in `tests/benchmarks/race`.
+# They are new studies, but not new kinds of problem: another MODFLOW plume showed us the need for the roots described below, and LaMEM solves the same Alps as our own solver.
+
+# %%
+race = chapter.measured("race")
+sets, results = pd.DataFrame(race["sets"]), pd.DataFrame(race["results"])
+marked = {name: f"{name} †" for name in sets.set[sets.outside]}
+sets, results = sets.replace(marked).set_index("set"), results.replace(marked)
+
+
+def by_set(column):
+    """One measure, with a row for each set and a column for each entrant."""
+    values = results.pivot(index="set", columns="entrant", values=column)
+    return values.loc[sets.index, results.entrant.unique()]
+
+
+rmse = by_set("rmse")
+peers = rmse.columns[~rmse.columns.str.startswith("nirb")]
+
+# %% tags=["hide-input"]
+sizes = sets[["parameters", "training_runs", "validation_runs", "modes"]]
+table(sizes.rename(columns=lambda c: c.replace("_", " ")).rename_axis(index=None))
+
+# %% [markdown]
 # ## The method
 #
-# The race takes most of an hour, so this page reads its stored results, in both profiles. To run it again, on Linux:
+# Every entrant gets the same training runs, with the parameters scaled to their ranges. The peers get the logarithms of parameters that our default chooses, and the modes in the table:
+# as many as our default keeps, with or without a transform of the field, whichever is more. Each entrant is judged on validation runs that played no part in choosing our defaults.
+# LaMEM's are those stored with its training runs, and the others serve this race alone.
+#
+# We call `nirb.fit(field)` with no options, which gives the *nirb process*, and once more with `regressor="nn"`. The peers follow their documentation, with help where that would
+# hold them back. Both networks get outputs of order one. EZyRB's gets the better of two architectures, and pyMOR's the better of its two ways to treat time.
+# EZyRB's Gaussian process gets a length scale for each parameter, and pyMOR's kernel method gets all runs as centres and a tuned width. These choices are made on a fifth
+# of the training runs, and count in the time to fit. We wrote the race, and know our own tool best. `tests/benchmarks/race/entrants.py` is short, so check it.
+#
+# The fits run one after another, each in a process of its own and on one thread. The machine had other work meanwhile, so all times are CPU times. Even those
+# vary with the load, and each fit was timed once, so read nothing into a factor of less than two.
+#
+# The race takes over half an hour, so this page reads its stored results, in both profiles. To run it again, on Linux and with MODFLOW 6 on the `PATH` as `mf6`:
 #
 # ```bash
 # pip install ".[race,nn]"
 # python tests/benchmarks/race
 # ```
-#
-# Every entrant gets the same full-profile training runs, the same logarithms, parameters scaled to their ranges, and as many modes as our default keeps (our network keeps 100 maps on infiltration). Each is
-# judged on 30 validation runs that no other chapter uses, and that played no part in choosing our defaults. The fits run one after another on an otherwise idle machine,
-# each in a process of its own and on one thread, and are timed by CPU time. The peers' fits are cached, so they may be hours older than ours, but all predictions are timed in turns. A virtual machine's speed drifts by half, so a fit's time is no surer than that.
-#
-# We call `nirb.fit(field)` with no options, and once more with `regressor="nn"`. The peers follow their documentation, with help where that would
-# hold them back. Both networks get outputs of order one. EZyRB's gets the better of two architectures, and pyMOR's the better of its two ways to treat time.
-# EZyRB's Gaussian process gets a length scale for each parameter, and pyMOR's kernel method gets all runs as centres and a tuned width. These choices are made on a fifth
-# of the training runs, and count in the time to fit. We wrote the race, and know our own tool best. `tests/benchmarks/race/entrants.py` is short, so check it.
-
-# %%
-race = chapter.measured("race")
-results = pd.DataFrame(race["results"])
-
-
-def by_set(column):
-    return results.pivot(index="entrant", columns="set", values=column).loc[
-        results.entrant.unique(), results.set.unique()
-    ]
-
-
-rmse = by_set("rmse")
-peers = rmse.index[~rmse.index.str.startswith("nirb")]
 
 # %% tags=["hide-input"]
 say(
@@ -60,21 +84,18 @@ say(
     + ", ".join(f"{name} {number}" for name, number in race["versions"].items())
     + "."
 )
-units = results.groupby("set").units.first()
 
 
-def report(column, form=sci, with_units=False):
+def with_units(name):
+    return name if sets.units[name] == "1" else f"{name} ({sets.units[name]})"
+
+
+def report(column, form=sci, label=str):
+    """A table of one measure, with each set's best in bold."""
     values = by_set(column)
-    shown = values.map(form).where(
-        values > values.min(), "**" + values.map(form) + "**"
-    )
-    table(
-        shown.rename(
-            columns=lambda s: (
-                f"{s} ({units[s]})" if with_units and units[s] != "1" else s
-            )
-        ).rename_axis(index=None)
-    )
+    best = values.eq(values.min(axis=1), axis=0)
+    shown = values.map(form).mask(best, "**" + values.map(form) + "**")
+    table(shown.rename(index=label).rename_axis(index=None))
 
 
 # %% [markdown]
@@ -83,23 +104,47 @@ def report(column, form=sci, with_units=False):
 # The validation RMSE, with the best in bold.
 
 # %% tags=["hide-input"]
-report("rmse", with_units=True)
-ratio = rmse.loc["nirb process"] / rmse.loc[peers].min()
-networks = (
-    rmse.loc["nirb network"] / rmse.loc[peers[peers.str.endswith("network")]].min()
+report("rmse", label=with_units)
+
+# %% [markdown]
+# To compare sets, divide our error by that of the best peer on the same set. Below 1 we lead. Ratios are averaged by their geometric mean, in which a half and a double cancel.
+
+# %%
+best_peer = rmse[peers].min(axis=1)
+ratio = rmse["nirb process"] / best_peer
+networks = rmse["nirb network"] / rmse[["EZyRB network", "pyMOR network"]].min(axis=1)
+
+
+def geometric_mean(ratios):
+    return np.exp(np.log(ratios).mean())
+
+
+# %% tags=["hide-input"]
+ratios = pd.DataFrame(
+    {
+        "our default over the best peer": ratio,
+        "our network over the better peer network": networks,
+    }
 )
+means = {
+    "**mean of the book's six**": geometric_mean(ratios[~sets.outside]),
+    "**mean of the outside three †**": geometric_mean(ratios[sets.outside]),
+    "**mean of all nine**": geometric_mean(ratios),
+}
+summary = pd.concat([ratios, pd.DataFrame(means).T]).map(sci)
+summary.insert(0, "best peer", rmse[peers].idxmin(axis=1))
+table(summary.fillna("").rename_axis(index=None))
 say(
-    f"Our default has {sci(ratio.min())} to {sci(ratio.max())} times the best peer's error, and **{sci(np.exp(np.log(ratio).mean()))}** in the geometric mean. "
-    f"Our network has {sci(networks.min())} to {sci(networks.max())} times the better peer network's: "
-    f"{sci(networks['Alps, topography'])} on topography and {sci(networks['infiltration'])} on infiltration."
+    f"Over all nine sets, our default has **{sci(geometric_mean(ratio))}** times the best peer's error. "
+    f"It has {sci(geometric_mean(ratio[~sets.outside]))} on the six on which it was developed, and "
+    f"**{sci(geometric_mean(ratio[sets.outside]))}** on the outside three, which are the better guide to a study of your own, though three are few. "
+    f"Its worst set is {ratio.idxmax()}, with {sci(ratio.max())}, and its best is {ratio.idxmin()}, with {sci(ratio.min())}."
 )
 
-figure, panels = plt.subplots(2, 3, figsize=(8, 5.2), sharex=True)
-colours, markers = (
-    {"nirb": "C0", "SMT": "C1", "EZyRB": "C2", "pyMOR": "C3"},
-    {"network": "^", "splines": "s", "kernels": "s"},
-)
-for axes, name in zip(panels.flat, rmse, strict=True):
+figure, panels = plt.subplots(3, 3, figsize=(8, 7.6), sharex=True)
+colours = {"nirb": "C0", "SMT": "C1", "EZyRB": "C2", "pyMOR": "C3"}
+markers = {"network": "^", "splines": "s", "kernels": "s"}
+for axes, name in zip(panels.flat, sets.index, strict=True):
     for row in results[results.set == name].itertuples():
         tool, kind = row.entrant.split()
         axes.loglog(
@@ -110,18 +155,19 @@ for axes, name in zip(panels.flat, rmse, strict=True):
             ms=7,
             label=row.entrant,
         )
-    axes.set(title=name, ylabel="RMSE" + f" ({units[name]})" * (units[name] != "1"))
+    units = sets.units[name]
+    axes.set(title=name, ylabel="RMSE" if units == "1" else f"RMSE ({units})")
     axes.tick_params(which="both", labelsize=8)
-for axes in panels[1]:
-    axes.set_xlabel("time to fit (s)")
+for axes in panels[-1]:
+    axes.set_xlabel("CPU time to fit (s)")
 figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
 show(
     figure,
-    "Error against the time to fit. Lower and further left is better.",
-    alt="Six scatter plots, in which one of the library's two regressors lies lowest, at a middling fit time.",
+    "Error against the time to fit. Lower and further left is better. The bottom row holds the outside sets.",
+    alt="Nine scatter plots. In most, one of the library's two regressors lies lowest, at a middling fit time.",
 )
 say("The RMSE of each entrant's worst run:")
-report("worst_run", with_units=True)
+report("worst_run", label=with_units)
 
 # %% [markdown]
 # ## Cost
@@ -130,16 +176,13 @@ report("worst_run", with_units=True)
 
 # %% tags=["hide-input"]
 report("fit_seconds", duration)
-faster = (
-    by_set("fit_seconds").loc["SMT kriging"] / by_set("fit_seconds").loc["nirb process"]
-)
+faster = by_set("fit_seconds")["SMT kriging"] / by_set("fit_seconds")["nirb process"]
 say(
-    f"Our default fits {sci(faster.min())} to {sci(faster.max())} times as fast as SMT. Next, one prediction of the whole field, at all its times:"
+    f"Our default fits between {sci(faster.min())} ({faster.idxmin()}) and {sci(faster.max())} ({faster.idxmax()}) times as fast as SMT, "
+    f"and {sci(faster['infiltration'])} times on infiltration. Next, one prediction of the whole field, at all its times:"
 )
 report("one_seconds", duration)
-lead = (
-    by_set("one_seconds").loc[peers].min() / by_set("one_seconds").loc["nirb process"]
-)
+lead = by_set("one_seconds")[peers].min(axis=1) / by_set("one_seconds")["nirb process"]
 say(
     f"Our default answers {sci(lead.min())} to {sci(lead.max())} times as fast as the fastest peer. "
     f"A batch of {race['batch']} predictions:"
@@ -163,9 +206,9 @@ measures = {
 lines = []
 for column, words in measures.items():
     values = by_set(column)
-    ahead = values.loc["nirb process"] / values.loc[peers].min()
+    ahead = values["nirb process"] / values[peers].min(axis=1)
     wins = [
-        f"{name} ({values.loc[peers, name].idxmin()}, by a factor of {sci(factor)})"
+        f"{name} ({values.loc[name, peers].idxmin()}, by a factor of {sci(factor)})"
         for name, factor in ahead.items()
         if factor > 1
     ]
@@ -187,13 +230,10 @@ say("\n".join(lines))
 # %% [markdown]
 # For a large field, every tool spends nearly all of a prediction on reading its modes from memory. We round them to single precision where that is lost
 # beside the truncation, and still sum in double precision, which gains about a factor of two.
-# The stored race was run with release 0.1.0, and with that release's simpler structure of the Alps. That release also compressed infiltration's trajectories in tiles of cells. The library no longer does, so its one prediction of infiltration may be slower than the table says.
-#
-# The race flatters us in one way. Our defaults were developed on the training runs of these very studies, and the peers' were not.
 #
 # ## What makes the difference
 #
-# Our default is one idea from the textbook, a Gaussian process for the coefficients, and four refinements. Each was chosen by cross-validation on training runs,
+# Our default is one idea from the textbook, a Gaussian process for the coefficients, and four refinements. Each was chosen by cross-validation on the training runs of the book's studies,
 # and none knows which study it is fitting.
 #
 # - **Neighbouring modes share a process.** A hundred values of one coefficient say little about twenty hyperparameters. Five coefficients say much more, and cost less.
@@ -201,7 +241,35 @@ say("\n".join(lines))
 # - **Inputs are warped**, to resolve the end of a range at which the field changes fastest.
 # - **The kernel has a long tail.** The Cauchy kernel is a blend of all length scales. It is smooth, and needs no exponential, which makes it fast.
 #
-# The network has four refinements, chosen in the same way.
+# Before that, each fit makes three choices from its own training runs. [The chapter on trust](11_trust.ipynb) shows what goes wrong without them.
+#
+# - **A parameter's scale follows the field.** The process sees a parameter or its logarithm, whichever makes the runs more probable. The peers are given the same choice, so it is no part of our lead.
+# - **A field keeps its bounds.** If the runs rest on a value, as a concentration does on zero, no prediction crosses it.
+# - **A root or the logarithm of the field** is fitted if it predicts left-out runs better, or, for a field that rests on its lower bound, nearly as well.
+#
+# The table shows what was chosen, and what the last two choices did to the validation RMSE.
+
+# %% tags=["hide-input"]
+powers = {1: "the field", 0.5: "its square root", 0.25: "its fourth root", 0: "its log"}
+effect = rmse["nirb process"] / sets.rmse_without_transform
+choices = {
+    "scales changed": [
+        ", ".join(f"`{name}` to {scale}" for name, scale in changed.items()) or "none"
+        for changed in sets.changed_scales
+    ],
+    "bounded": sets.bounded.map({True: "yes", False: "no"}),
+    "fitted to": sets.power.map(powers),
+    'RMSE over that with `transform="none"`': effect.map(sci),
+}
+table(pd.DataFrame(choices).rename_axis(index=None))
+if effect.max() > 1.05:
+    say(
+        f"A transform is no sure gain. On {effect.idxmax()} it raises the RMSE by {100 * (effect.max() - 1):.0f} %. "
+        "A root spends accuracy on the small values, and the RMSE sees mostly the large ones."
+    )
+
+# %% [markdown]
+# The network has four refinements, also chosen by cross-validation on the book's studies.
 #
 # - **Each input has a price**, so that the hidden layers bend only along the parameters that need it.
 # - **Several networks are averaged.** Their errors differ, and partly cancel.
@@ -212,6 +280,7 @@ say("\n".join(lines))
 #
 # ## Summary
 #
+# - Judge a tool on studies that had no part in its making, and look at its worst set as well as its mean.
 # - From the same runs, the choice of regressor can change the error by a factor of ten or more.
 # - Among the peers, splines are the quickest to fit, and kriging with a length scale for each parameter is usually the most accurate.
 # - Any of these fits costs less than one run of a serious simulator. Choose by error.
