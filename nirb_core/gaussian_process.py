@@ -117,7 +117,7 @@ class SharedProcess:
 
     def inverse_covariance(self) -> np.ndarray:
         """:math:`K^{-1}`."""
-        return cho_solve((self.kernel.cholesky(self.x), True), np.eye(len(self.x)))
+        return self.kernel.inverse(self.x)
 
     def variance(self, mu: np.ndarray) -> np.ndarray:
         """The posterior variance for each run, up to a constant factor."""

@@ -20,6 +20,7 @@ covariance of a run with itself, and stands for noise. All these are the *hyperp
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import cho_solve
 from scipy.spatial.distance import cdist
 from scipy.special import exprel
 
@@ -60,6 +61,10 @@ class Kernel:
     def cholesky(self, x: np.ndarray) -> np.ndarray:
         r"""The lower triangle :math:`L` for which :math:`L L^T = K = k(x, x) + \nu I`."""
         return cholesky_with_nugget(self(x, x), self.nugget)
+
+    def inverse(self, x: np.ndarray) -> np.ndarray:
+        """:math:`K^{-1}`, from which leave-one-out errors follow."""
+        return cho_solve((self.cholesky(x), True), np.eye(len(x)))
 
 
 def warped(x: np.ndarray, a: np.ndarray) -> np.ndarray:

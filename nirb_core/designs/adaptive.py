@@ -15,7 +15,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import cho_solve, solve_triangular
+from scipy.linalg import solve_triangular
 from scipy.spatial.distance import cdist
 
 from ..gaussian_process import GaussianProcess
@@ -114,7 +114,7 @@ class Posterior:
         among[np.diag_indices_from(among)] += k.nugget + 1e-13 * len(x) * (1 + k.trend)
 
         # The process expects a left-out run's squared error to be 1 over this diagonal.
-        surprise = process.squared_errors * _inverse_diagonal(k, x)
+        surprise = process.squared_errors * np.diag(k.inverse(x))
         nearness = (cdist(k.stretch(points), k.stretch(x)) + 1e-9) ** -POWER
         weights = nearness @ surprise / nearness.sum(axis=1)
         return cls(np.sqrt(weights)[:, None] * (k(points, candidates) - p.T @ c), among)
@@ -139,18 +139,13 @@ def _processes(model: Surrogate) -> list[Process]:
     errors = np.empty(fitted.dual.shape)
     for g, kernel in enumerate(fitted.kernels):
         members = fitted.group == g
-        errors[:, members] = fitted.dual[:, members] / _inverse_diagonal(kernel, fitted.x)[:, None]
+        errors[:, members] = fitted.dual[:, members] / np.diag(kernel.inverse(fitted.x))[:, None]
     errors *= _slopes(model, fitted(fitted.x), errors)[:, None]
     processes = [
         Process(regression.standardise, fitted.x, k, np.sum(errors[:, fitted.group == g] ** 2, 1))
         for g, k in enumerate(fitted.kernels)
     ]
     return sorted(processes, key=lambda process: -process.squared_errors.sum())[:GROUPS]
-
-
-def _inverse_diagonal(kernel: Kernel, x: np.ndarray) -> np.ndarray:
-    """That of the runs' covariance matrix, from which leave-one-out errors follow."""
-    return np.diag(cho_solve((kernel.cholesky(x), True), np.eye(len(x))))
 
 
 def _slopes(model: Surrogate, outputs: np.ndarray, errors: np.ndarray) -> np.ndarray:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.linalg import cho_solve
 from scipy.spatial import KDTree
 
 from ..gaussian_process import GaussianProcess
@@ -67,7 +66,7 @@ class Coarse:
         distance, row = KDTree(process.x).query(self.standardise(mu))
         twins = np.flatnonzero(distance < 1e-4)
         for g, kernel in enumerate(process.kernels if len(twins) else ()):
-            inverse = cho_solve((kernel.cholesky(process.x), True), np.eye(len(process.x)))
+            inverse = kernel.inverse(process.x)
             dual = process.dual[np.ix_(row[twins], process.group == g)]
             shift = kernel.nugget - 1 / np.diag(inverse)[row[twins]]
             a[np.ix_(twins, process.group == g)] += shift[:, None] * dual
