@@ -152,15 +152,17 @@ def variance_outside_modes(model: Surrogate, data: Observations, errors: np.ndar
 
 def variance_between_times(model: Surrogate, data: Observations) -> np.ndarray:
     """The variance of interpolation in time, for typical parameters."""
-    layout, typical, variance = model.reduced.layout, _typical(model), np.zeros(len(data.times))
-    for time in np.setdiff1d(data.times, layout.times):
+    layout, variance = model.reduced.layout, np.zeros(len(data.times))
+    unstored = np.setdiff1d(data.times, layout.times)
+    if not len(unstored):
+        return variance
+    typical, gap_factor = _typical(model), model.error_bars.gap_factor
+    fields = model.reduced.predict(typical).reshape(-1, model.grid.cells)
+    for time in unstored:
         now = data.times == time
-        fields = model.reduced.predict(typical).reshape(-1, model.grid.cells)
         series = (data.space[now] @ fields.T).T.reshape(len(typical), len(layout.times), -1)
-        gap_factor = model.error_bars.gap_factor
-        variance[now] = interpolation_variance(series, layout, np.array([time]), gap_factor).mean(
-            0
-        )[0]
+        between = interpolation_variance(series, layout, np.array([time]), gap_factor)
+        variance[now] = between.mean(axis=0)[0]
     return variance
 
 
