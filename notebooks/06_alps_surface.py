@@ -442,7 +442,7 @@ chapter.table_of_rows(
 with_markers, without = (
     reached["topography", solver, "density"] for solver in ("LaMEM", "relax")
 )
-dense, viscous = curves["LaMEM", "density"], curves["LaMEM", "viscosity"]
+viscous = curves["LaMEM", "viscosity"]
 say(
     f"Without markers, the density scenario's error falls from {sci(with_markers)} to **{sci(without)} m**, so the physics and the "
     "sparse runs are not the cause, as far as `relax` has them. "

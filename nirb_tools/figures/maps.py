@@ -14,8 +14,6 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-import nirb_core as nirb
-
 from . import WIDTH
 from .geography import draw_map
 
@@ -96,20 +94,6 @@ def modes(maps: xr.DataArray, columns: int, overlay: Overlay = None) -> Figure:
     """A gallery of modes, each over its largest value."""
     fields = {f"mode {int(mode['mode'])}": mode / abs(mode).max() for mode in maps}
     return gallery(Row(fields, "over its largest value"), columns, overlay)
-
-
-def spectra(models: Mapping[str, nirb.Surrogate], most: int = 60) -> Figure:
-    """The relative error that the first modes leave, with a dot where each model stops."""
-    figure, axes = plt.subplots(figsize=(6.5, 3.1))
-    for name, model in models.items():
-        squares = model.singular_values**2
-        left = np.sqrt(np.cumsum(squares[::-1])[::-1] / squares.sum())[: most + 1]
-        kept = [model.n_modes] * (model.n_modes < len(left))
-        axes.semilogy(left, "o-", markevery=kept, markersize=7, label=name)
-    axes.set(xlabel="modes kept", ylabel="relative error left")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.legend()
-    return figure
 
 
 def _is_map(field: xr.DataArray) -> bool:
