@@ -1,42 +1,42 @@
 format: jb-book
 root: book/index
 parts:
-  - caption: The method, on three benchmarks
+  - caption: The method and its tools
     numbered: 1
     chapters:
       - file: notebooks/01_method
-      - file: notebooks/02_infiltration
-      - file: notebooks/03_geothermal
-      - file: notebooks/04_salt_dome
+      - file: notebooks/02_gaussian_processes
+      - file: notebooks/03_networks
+  - caption: Three benchmarks
+    numbered: 1
+    chapters:
+      - file: notebooks/04_infiltration
+      - file: notebooks/05_geothermal
+      - file: notebooks/06_salt_dome
   - caption: The Alps
     numbered: 1
     chapters:
-      - file: notebooks/05_alps_model
-      - file: notebooks/06_alps_surface
-      - file: notebooks/07_alps_depth
+      - file: notebooks/07_alps_model
+      - file: notebooks/08_alps_surface
+      - file: notebooks/09_alps_depth
   - caption: Networks and other methods
     numbered: 1
     chapters:
-      - file: notebooks/08_tuning
-      - file: notebooks/09_plain_networks
-      - file: notebooks/10_where_nirb_sits
+      - file: notebooks/10_tuning
+      - file: notebooks/11_plain_networks
+      - file: notebooks/12_where_nirb_sits
   - caption: Surrogates at work
     numbered: 1
     chapters:
-      - file: notebooks/11_trust
-      - file: notebooks/12_sensitivity
-      - file: notebooks/13_calibration
-      - file: notebooks/14_own_simulator
-      - file: notebooks/15_race
-  - caption: The two regressors, from scratch
+      - file: notebooks/13_trust
+      - file: notebooks/14_sensitivity
+      - file: notebooks/15_calibration
+      - file: notebooks/16_spending_runs
+      - file: notebooks/17_own_simulator
+  - caption: Appendix
     numbered: 1
     chapters:
-      - file: notebooks/16_gaussian_processes
-      - file: notebooks/17_networks
-  - caption: Fewer runs
-    numbered: 1
-    chapters:
-      - file: notebooks/18_spending_runs
+      - file: notebooks/20_race
   - caption: About the book
     chapters:
       - file: book/reproduction

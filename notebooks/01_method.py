@@ -335,7 +335,7 @@ show(
 
 # %% [markdown]
 # Any regressor will do. The papers that this book reproduces use neural networks and Gaussian
-# processes {cite:p}`degen2023,degen2025`. Here we take the simplest: a cubic polynomial in the three
+# processes ([Degen et al., 2023](https://doi.org/10.5194/gmd-16-7375-2023); [Degen et al., 2025](https://doi.org/10.5194/gmd-18-9219-2025)). Here we take the simplest: a cubic polynomial in the three
 # parameters, which has twenty terms, fitted by least squares.
 
 # %%
@@ -470,7 +470,7 @@ say(
 # coefficient. A Gaussian process assumes no formula. It assumes that runs with similar parameters have
 # similar coefficients, learns from the training runs how near is "similar" for each parameter, and
 # predicts with the weighted average of the training runs that is best under that assumption.
-# Two primers build [Gaussian processes](16_gaussian_processes.ipynb) and [networks](17_networks.ipynb) from scratch.
+# Two primers build [Gaussian processes](02_gaussian_processes.ipynb) and [networks](03_networks.ipynb) from scratch.
 # If either is new to you, read them next.
 
 # %%
@@ -611,7 +611,7 @@ say(
 # - Error splits into truncation and regression. Improve the larger.
 # - The simulator is only ever called, so it can be any program.
 #
-# [The next chapter](02_infiltration.ipynb) takes the same steps on a nonlinear problem that changes
+# [The next chapter](04_infiltration.ipynb) takes the same steps on a nonlinear problem that changes
 # with time.
 #
 # ## Exercises

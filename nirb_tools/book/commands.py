@@ -86,7 +86,7 @@ def read(folder: Path) -> None:
 def rerun(sources: tuple[Path, ...]) -> None:
     """Run chapters from their .py sources, and replace the results in their .ipynb.
 
-    Example: nirb rerun notebooks/02_infiltration.py
+    Example: nirb rerun notebooks/04_infiltration.py
     """
     with _book_tools():
         _execute([source.with_suffix(".py") for source in sources])

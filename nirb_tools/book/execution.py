@@ -18,6 +18,7 @@ from nbclient.exceptions import CellExecutionError, DeadKernelError
 
 from nirb_core.files.whole import written_whole
 
+from ..chapter import STRICT
 from ..runner.scheduling import THREAD_VARIABLES
 from .sources import read_chapter
 
@@ -45,6 +46,7 @@ def run_chapter(source: Path) -> None:
     )
     threads = (*THREAD_VARIABLES, "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS")
     environment = os.environ | dict.fromkeys(threads, "1") | {"TQDM_DISABLE": "1"}
+    environment[STRICT] = "1"
     environment.pop("MPLBACKEND", None)
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     try:

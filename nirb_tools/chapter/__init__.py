@@ -6,9 +6,11 @@ import html
 import io
 import json
 import math
+import os
 import time
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from importlib import resources
 from numbers import Integral, Real
 from pathlib import Path
@@ -30,6 +32,8 @@ from ..runner.manifest import current_profile
 
 #: Animations and interactive pages, as seen from the folder of the notebooks.
 ASSETS = "../book/_static"
+#: This environment variable is set while the book is built. See :func:`expect`.
+STRICT = "NIRB_STRICT_CLAIMS"
 
 _started = time.perf_counter()
 _warned: list[Warning | str] = []
@@ -76,6 +80,26 @@ def _quote_warning(
 def say(text: str) -> None:
     """Show a paragraph of Markdown that was built from the run."""
     display(Markdown(text))
+
+
+def expect(holds: Any, claim: str) -> None:
+    """Test a claim that the fixed text makes about the run.
+
+    If it is false, the book's build fails. A student who changed a value gets a note instead.
+    """
+    if holds:
+        return
+    if os.environ.get(STRICT):
+        raise AssertionError(f"The text says that {claim}, but this run does not show it.")
+    say(
+        f"> **Your run differs from the text.** With the book's values, {claim}. Here it is not so."
+    )
+
+
+def manifest(study: str) -> None:
+    """Show the manifest of one of the book's studies."""
+    text = (resources.files("nirb_data") / f"{study}.yml").read_text("utf-8")
+    say(f"```yaml\n{text}```")
 
 
 def sci(value: Any, digits: int = 2) -> str:
@@ -138,6 +162,59 @@ def compare(paper: str, rows: Mapping[str, tuple[Any, Any, str]]) -> None:
         pd.DataFrame([[*map(_cell, row)] for row in rows.values()], list(rows), columns)
     )
     display(Markdown(text), metadata={"nirb": "comparison"})
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One of a paper's results beside ours, with the ``rule`` by which ``holds`` was computed.
+
+    ``statement`` must make sense without the chapter. ``why`` is shown if the finding differs.
+    """
+
+    statement: str
+    paper: Any
+    ours: Any
+    rule: str
+    holds: Any
+    why: str = ""
+
+    @classmethod
+    def number(
+        cls, statement: str, paper: Any, ours: Any, factor: float = 1.5, why: str = ""
+    ) -> Finding:
+        """A positive number, which is reproduced if ours is within a factor of the paper's."""
+        rule = f"within a factor of {factor:g}"
+        return cls(statement, paper, ours, rule, near(ours, paper, factor), why)
+
+    @property
+    def verdict(self) -> str:
+        if self.holds:
+            return "reproduced"
+        return f"differs: {self.why}" if self.why else "differs"
+
+
+def findings(paper: str, rows: Sequence[Finding]) -> None:
+    """Show a paper's findings beside ours. The book's reproduction page collects them."""
+    columns = ["finding", f"paper ({paper})", "this book", "rule", "verdict"]
+    cells = [[*map(_cell, (r.statement, r.paper, r.ours, r.rule, r.verdict))] for r in rows]
+    text = _markdown(pd.DataFrame(cells, columns=columns))
+    display(Markdown(text), metadata={"nirb": "comparison"})
+
+
+def set_ups(paper: str, rows: Mapping[str, tuple[Any, Any]]) -> None:
+    """Show the paper's choices beside ours, such as grids and run counts. They get no verdict."""
+    _side_by_side("set-up", paper, rows)
+
+
+def timings(paper: str, rows: Mapping[str, tuple[Any, Any]]) -> None:
+    """Show the paper's costs beside ours. Solvers and computers differ, so they get no verdict."""
+    _side_by_side("cost", paper, rows)
+
+
+def _side_by_side(role: str, paper: str, rows: Mapping[str, tuple[Any, Any]]) -> None:
+    cells = [[name, *map(_cell, row)] for name, row in rows.items()]
+    text = _markdown(pd.DataFrame(cells, columns=[role, f"paper ({paper})", "this book"]))
+    display(Markdown(text), metadata={"nirb": role})
 
 
 def verdict(agrees: Any, otherwise: str) -> str:

@@ -1,0 +1,592 @@
+# %% [markdown]
+# # Neural networks
+#
+# Both papers of this book predict the modes' coefficients with a *neural network*. The name promises more than is there. A network is a formula
+# with many adjustable numbers, built by repeating one simple step, and *training* it is least-squares fitting. The networks that we need have a few
+# thousand numbers at most, and the one in this chapter is small enough to draw.
+#
+# ```{admonition} What you will learn
+# - How a few neurons add up to any curve.
+# - How gradient descent trains them, and where the gradient comes from.
+# - What overfitting looks like, and how weight decay cures it.
+# - How to write the same network in Keras, and to let Keras-Tuner choose its size.
+#
+# You need [the first chapter](01_method.ipynb), matrices, and the chain rule.
+# ```
+
+# %%
+import logging
+import tempfile
+from itertools import pairwise
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+
+from nirb_core.networks.network import Network
+from nirb_tools import chapter
+from nirb_tools.chapter import say, sci, show
+
+chapter.begin()
+
+# %% [markdown]
+# ## The task
+#
+# We take the little simulator of [the chapter on Gaussian processes](02_gaussian_processes.ipynb). It gives the rate at which land rises today after an ice age,
+# as a function of the logarithm of the mantle's relaxation time $\tau$. This time we add noise, as a real solver's grid and tolerances do, and make fifteen runs.
+#
+# Networks work best on numbers of about one in size. So the input $x$ is that logarithm, shifted and stretched to lie between −2 and 2. As in the first chapter, training
+# and validation runs have different jobs. Here we add a third set, the *held-out* runs, on which we may try things out. In a real study they are set aside from the training runs.
+
+
+# %%
+def simulator(x):
+    """Today's uplift in mm/yr. From x = -2 to 2, tau goes from 1,000 to 316,000 years."""
+    tau = 10 ** (4.25 + 0.625 * x)
+    return 150e3 / tau * (np.exp(-18e3 / tau) - np.exp(-35e3 / tau))
+
+
+random = np.random.default_rng(0)
+noise = 0.1  # mm/yr
+
+
+def runs(count):
+    """Inputs and outputs, as matrices with a row for each run."""
+    x = 4 * (np.arange(count) + random.random(count))[:, None] / count - 2
+    return x, simulator(x) + random.normal(0, noise, x.shape)
+
+
+x_train, y_train = runs(15)
+x_held, y_held = runs(15)
+x_new = np.linspace(-2, 2, 200)[:, None]  # for validation, and for drawing
+
+# %% [markdown]
+# ## A neuron, and a layer of them
+#
+# A *neuron* multiplies its input by a *weight* $w$, adds a *bias* $b$, and bends the result with a fixed *activation function*. We use the hyperbolic tangent:
+#
+# $$
+# h = \tanh(w x + b) .
+# $$ (nn-neuron)
+#
+# That is a soft step from −1 to 1. The weight says how steep it is, and the bias moves it sideways. One step is not much of a curve. But a step up followed by a step down
+# is a hump, and enough humps make any curve at all.
+
+# %%
+up, down = np.tanh(2.2 * x_new + 1.8), np.tanh(1.3 * x_new - 0.8)
+by_eye = 1.25 * up - 1.2 * down + 0.05
+
+
+# %% tags=["hide-input"]
+def frame(axes, title=None):
+    axes.plot(x_new, simulator(x_new), "k--", lw=1, label="simulator, without noise")
+    axes.plot(x_train, y_train, "ko", ms=4, label="training runs")
+    axes.set(xlabel="x", title=title, ylim=(-0.6, 2.7))
+    if axes.get_subplotspec().is_first_col():
+        axes.set_ylabel("uplift (mm/yr)")
+
+
+figure, (left, right) = plt.subplots(1, 2, figsize=(8, 2.9))
+left.plot(x_new, up, "C1", label="first neuron")
+left.plot(x_new, down, "C2", label="second neuron")
+left.set(xlabel="x", ylabel="output h")
+left.legend()
+frame(right)
+right.plot(x_new, by_eye, "C0")
+right.set_ylabel("uplift (mm/yr)")
+show(
+    figure,
+    "Left: two neurons. Right: the first less the second, with numbers that we chose by eye. The dots are the training runs, and the dashed line is the simulator without its noise.",
+    alt="Two soft steps, and a hump made from them that roughly follows the dots.",
+)
+
+# %% [markdown]
+# Neurons side by side are a *layer*. With several inputs, each neuron has a weight for every one, so a layer's weights form a matrix $W$, and its biases a vector $b$. A last layer, with no
+# activation, adds the neurons up. For a matrix $X$ with one run in each row, the whole network is
+#
+# $$
+# H = \tanh(X W_1 + b_1), \qquad \hat Y = H W_2 + b_2 .
+# $$ (nn-network)
+#
+# The layer $H$ is called *hidden*, since we see only what goes in and what comes out. A *deep* network feeds one hidden layer into the next. Without the activation that would gain nothing,
+# because a product of matrices is just another matrix.
+
+# %% tags=["hide-input"]
+columns = {
+    "inputs:\nthe parameters": 3,
+    "hidden layer": 6,
+    "outputs:\nthe coefficients": 4,
+}
+places = [
+    [(i, j - (n - 1) / 2) for j in range(n)] for i, n in enumerate(columns.values())
+]
+figure, axes = plt.subplots(figsize=(6, 3.1))
+for before, after in pairwise(places):
+    for start in before:
+        for end in after:
+            axes.plot(*zip(start, end, strict=True), color="0.7", lw=0.7)
+for i, (name, column) in enumerate(zip(columns, places, strict=True)):
+    axes.plot(*np.transpose(column), "o", ms=17, color=("0.35", "C0", "C1")[i])
+    axes.text(i, -3.2, name, ha="center", va="top")
+axes.text(0.5, 2.4, "W₁", ha="center", fontsize=12)
+axes.text(1.5, 2.5, "W₂", ha="center", fontsize=12)
+axes.set(xlim=(-0.4, 2.4), ylim=(-4.3, 3))
+axes.axis("off")
+show(
+    figure,
+    "A network as NIRB uses it. Each line is a weight. Each blue or orange circle sums what reaches it and adds a bias, and the blue ones then apply the activation.",
+    alt="Three columns of circles, in which each circle is joined to all of the next column.",
+)
+
+# %% [markdown]
+# Our example has one input and one output, but the code is the same for any number. The weights start at random. If they started equal, all neurons would get the same corrections, and stay equal for ever.
+
+
+# %%
+def new_network(width, seed=0):
+    random = np.random.default_rng(seed)
+    W1, b1 = random.normal(0, 1, (1, width)), random.normal(0, 1, width)
+    W2, b2 = random.normal(0, 1 / width, (width, 1)), np.zeros(1)
+    return [W1, b1, W2, b2]
+
+
+def predict(network, X):
+    W1, b1, W2, b2 = network
+    return np.tanh(X @ W1 + b1) @ W2 + b2
+
+
+# %% [markdown]
+# ## The loss, and its gradient
+#
+# To improve on choosing by eye, we need one number that says how bad the network is. That is the *loss*. Ours is the mean squared error of the $n$ training runs, plus a penalty on large
+# weights. Its factor $\lambda$ is zero for now.
+#
+# $$
+# L = \frac{1}{n} \sum (\hat Y - Y)^2 + \lambda \Big( \sum W_1^2 + \sum W_2^2 \Big) .
+# $$ (nn-loss)
+#
+# A polynomial is linear in its unknowns, so one linear solve gave its best fit. Here some unknowns sit inside the activation, and there is no such formula. What we can find is the *gradient*: how
+# the loss changes with each weight. The chain rule gives it, working backwards from the loss. With $E$ for the derivative of $L$ by the output, and $D$ for that by the activation's argument,
+#
+# $$
+# E = \frac{2}{n} (\hat Y - Y), \qquad D = (E\, W_2^T) \odot (1 - H^2) .
+# $$ (nn-backwards)
+#
+# The second formula hands each neuron its share of the error, in proportion to its weight in the output. It then multiplies, entry by entry ($\odot$), by the slope of tanh, which is $1 - \tanh^2$. A weight's
+# derivative is what enters it, times the error that it leads to, summed over the runs:
+#
+# $$
+# \frac{\partial L}{\partial W_2} = H^T E + 2 \lambda W_2, \qquad \frac{\partial L}{\partial W_1} = X^T D + 2 \lambda W_1 .
+# $$ (nn-gradient)
+#
+# A bias is a weight whose input is always one. This way of using the chain rule is called *backpropagation*. It gives all derivatives for about the cost of two predictions, however many weights there are.
+
+
+# %%
+def loss(network, X, Y, decay=0.0):
+    W1, _, W2, _ = network
+    penalty = np.sum(W1**2) + np.sum(W2**2)
+    return np.mean((predict(network, X) - Y) ** 2) + decay * penalty
+
+
+def gradient(network, X, Y, decay=0.0):
+    W1, b1, W2, b2 = network
+    H = np.tanh(X @ W1 + b1)
+    E = 2 * (H @ W2 + b2 - Y) / Y.size
+    D = (E @ W2.T) * (1 - H**2)
+    return [X.T @ D + 2 * decay * W1, D.sum(0), H.T @ E + 2 * decay * W2, E.sum(0)]
+
+
+# %% [markdown]
+# Never trust a gradient that you have not tested. We nudge one weight, and see how the loss really changes.
+
+# %%
+start, nudged = new_network(width=20), new_network(width=20)
+nudged[0][0, 0] += 1e-6
+measured = (loss(nudged, x_train, y_train) - loss(start, x_train, y_train)) / 1e-6
+derived = gradient(start, x_train, y_train)[0][0, 0]
+say(
+    f"The nudge gives a slope of {sci(measured, 4)}, and our formula {sci(derived, 4)}."
+)
+
+# %% [markdown]
+# ## Gradient descent
+#
+# The gradient points uphill, so we take a small step the other way, and repeat. With $\theta$ for all weights and biases,
+#
+# $$
+# \theta \leftarrow \theta - \eta\, \frac{\partial L}{\partial \theta} .
+# $$ (nn-descent)
+#
+# The factor $\eta$ is the *learning rate*. One pass over all training runs is an *epoch*, and here that is one step. With millions of rows, each step would use only a random *mini-batch* of them.
+
+
+# %%
+def descend(network, rate, epochs):
+    """The network after each epoch."""
+    history = [network]
+    for _ in range(epochs):
+        slopes = gradient(history[-1], x_train, y_train)
+        history.append([w - rate * s for w, s in zip(history[-1], slopes, strict=True)])
+    return history
+
+
+descents = {rate: descend(start, rate, 2000) for rate in (0.003, 0.03, 0.2)}
+
+
+# %% tags=["hide-input"]
+def rmse(network, X, Y):
+    return np.sqrt(loss(network, X, Y))
+
+
+figure, (left, right) = plt.subplots(1, 2, figsize=(8, 3))
+for rate, history in descents.items():
+    errors = [rmse(network, x_train, y_train) for network in history[1:]]
+    left.loglog(range(1, len(history)), errors, lw=1, label=f"rate {rate}")
+left.set(xlabel="epochs", ylabel="training RMSE (mm/yr)")
+left.legend()
+rate = min(descents, key=lambda r: loss(descents[r][-1], x_train, y_train))
+for epoch, shade in ((0, 0.2), (30, 0.4), (200, 0.65), (-1, 1.0)):
+    right.plot(x_new, predict(descents[rate][epoch], x_new), "C0", alpha=shade)
+frame(right, f"rate {rate}")
+right.set_ylabel("uplift (mm/yr)")
+show(
+    figure,
+    "Left: training at different learning rates. Right: the network at the start, after 30 and 200 epochs, and at the end, from pale to dark.",
+    alt="The error falls slowly for a small rate and jumps about for a large one. A flat line grows into a hump.",
+)
+
+# %% [markdown]
+# A rate that is too small wastes epochs. One that is too large overshoots the valley's floor at every step, and bounces from wall to wall, as our largest does for a while. The trouble is that the loss is steep for some weights and nearly flat for
+# others, and one rate must serve all.
+#
+# The optimiser *Adam* gives each weight a rate of its own. It keeps running averages of the gradient and of its square, and steps by the first over the root of the second. Every weight then moves by about $\eta$ while
+# its gradient keeps one sign, and slows down when the sign wavers.
+
+
+# %%
+def adam(network, epochs, rate=0.02, decay=0.0):
+    """The network after each epoch."""
+    history = [network]
+    means, squares = [0.0] * 4, [0.0] * 4
+    for epoch in range(1, epochs + 1):
+        slopes = gradient(history[-1], x_train, y_train, decay)
+        means = [0.9 * m + 0.1 * s for m, s in zip(means, slopes, strict=True)]
+        squares = [
+            0.999 * q + 0.001 * s**2 for q, s in zip(squares, slopes, strict=True)
+        ]
+        # Both averages start from zero, and this makes up for that.
+        size = rate * np.sqrt(1 - 0.999**epoch) / (1 - 0.9**epoch)
+        steps = [
+            size * m / (np.sqrt(q) + 1e-7) for m, q in zip(means, squares, strict=True)
+        ]
+        history.append([w - step for w, step in zip(history[-1], steps, strict=True)])
+    return history
+
+
+# %% [markdown]
+# ## Overfitting, and weight decay
+#
+# Our network has 61 numbers to set, and only fifteen runs to set them by. Given time, it can pass through every run, noise and all. Let us give it that time, once as it is and once with the penalty $\lambda$ of {eq}`nn-loss`.
+
+# %%
+histories = {decay: adam(start, 20_000, decay=decay) for decay in (0.0, 3e-4)}
+
+# %% tags=["hide-input"]
+figure, panels = plt.subplots(2, len(histories), figsize=(8, 5.2), sharey="row")
+for (above, below), (decay, history) in zip(panels.T, histories.items(), strict=True):
+    above.plot(x_new, predict(history[-1], x_new), "C0")
+    frame(above, f"weight decay {sci(decay, 1)}")
+    epochs = np.unique(np.geomspace(1, len(history) - 1, 150).astype(int))
+    sets = {"training runs": (x_train, y_train), "held-out runs": (x_held, y_held)}
+    for name, data in sets.items():
+        below.loglog(epochs, [rmse(history[e], *data) for e in epochs], label=name)
+    below.axhline(noise, color="0.5", ls=":", label="the noise")
+    below.set_xlabel("epochs")
+panels[1, 0].set_ylabel("RMSE (mm/yr)")
+panels[1, 1].legend()
+show(
+    figure,
+    "A long training, without and with weight decay. Above: the result. Below: its errors on the way.",
+    alt="Without decay the curve wiggles through every dot, and the held-out error rises as the training error falls. With decay both level off.",
+)
+for decay, history in histories.items():
+    say(
+        f"With a decay of {sci(decay, 1)}, the training error ends at {sci(rmse(history[-1], x_train, y_train))} mm/yr, and the held-out error at "
+        f"{sci(rmse(history[-1], x_held, y_held))}."
+    )
+
+# %% [markdown]
+# The network learns the broad hump first, and the details later. Once its training error is well below the noise, the details *are* the noise, and learning them does harm on new runs. That is *overfitting*. It cannot be
+# seen in the training error, which keeps falling, apart from spikes where Adam overshoots.
+#
+# A wiggle needs steep neurons, and steep neurons need large weights. The penalty makes those expensive, so the network keeps only the bends that pay for themselves. It is called *weight decay*, because its gradient shrinks every
+# weight a little at every step. It plays the part of a Gaussian process's prior, which also finds wiggly curves unlikely. The other cure is to stop when the held-out error turns upwards, which is called *early stopping*.
+#
+# ## The same in Keras
+#
+# Nobody derives gradients by hand for long. In *Keras* we describe the layers, and it applies the chain rule for us. A `Dense` layer is one line of {eq}`nn-network`, and its *kernel* is the matrix of weights, which
+# has nothing to do with a Gaussian process's kernel.
+
+# %%
+import keras
+import keras_tuner
+
+
+def keras_network(width, decay, rate):
+    penalty = keras.regularizers.L2(decay)
+    model = keras.Sequential(
+        [
+            keras.Input((1,)),
+            keras.layers.Dense(width, "tanh", kernel_regularizer=penalty),
+            keras.layers.Dense(1, kernel_regularizer=penalty),
+        ]
+    )
+    optimiser = keras.optimizers.Adam(rate)
+    optimiser.build(model.trainable_variables)  # so that a saved training can go on
+    model.compile(optimiser, "mse", metrics=["mse"], steps_per_execution=100)
+    return model
+
+
+# %% [markdown]
+# If it really is our network, then from our starting weights it must take the very same steps.
+
+# %%
+model = keras_network(width=len(start[1]), decay=3e-4, rate=0.02)
+model.set_weights(start)
+model.fit(x_train, y_train, batch_size=len(x_train), epochs=50, verbose=0)
+
+ours = predict(adam(start, 50, rate=0.02, decay=3e-4)[-1], x_new)
+difference = abs(model.predict(x_new, verbose=0) - ours).max()
+say(
+    f"After 50 epochs, Keras's predictions and ours differ by at most {sci(difference, 1)} mm/yr."
+)
+
+# %% [markdown]
+# What difference there is comes from Keras's single precision.
+#
+# ## Choosing the hyperparameters with Keras-Tuner
+#
+# Training sets the weights. It does not set the width, the decay or the learning rate, which are the network's *hyperparameters*. A Gaussian process had a likelihood for those. For a network we can only try
+# candidates, and score them on the held-out runs.
+#
+# Training every candidate to the end is wasteful, since most show early that they are bad. *Successive halving* trains many briefly, and lets only the best third go on, for three times as long. It may
+# drop a slow starter. *Hyperband* therefore runs several such *brackets*, from a bold one that judges very early to a cautious one that does not judge at all.
+#
+# Keras-Tuner needs a function that builds a model, and that asks `hp` for each value to be searched. We score by the held-out error alone, without the penalty, which Keras calls `val_mse`. Keras spends far longer on each
+# call than so small a network needs, so we count a hundred steps as one epoch.
+
+
+# %%
+def build(hp):
+    return keras_network(
+        width=hp.Choice("width", [2, 5, 20]),
+        decay=hp.Float("decay", 1e-6, 1e-1, sampling="log"),
+        rate=hp.Float("rate", 1e-3, 1e-1, sampling="log"),
+    )
+
+
+logging.getLogger("tensorflow").setLevel("ERROR")  # It frets at so many new models.
+keras.utils.set_random_seed(1)  # The tuner's own seed does not fix the first weights.
+with tempfile.TemporaryDirectory() as folder:  # In an old folder it would resume.
+    tuner = keras_tuner.Hyperband(
+        build, "val_mse", max_epochs=9, factor=3, seed=1, directory=folder
+    )
+    tuner.search(
+        np.tile(x_train, (100, 1)),
+        np.tile(y_train, (100, 1)),
+        batch_size=len(x_train),
+        shuffle=False,
+        validation_data=(x_held, y_held),
+        verbose=0,
+    )
+    winner = tuner.get_best_hyperparameters()[0]
+    trials = pd.DataFrame(
+        trial.hyperparameters.values | {"trial": name, "rmse": np.sqrt(trial.score)}
+        for name, trial in tuner.oracle.trials.items()
+    ).set_index("trial")
+
+# %% tags=["hide-input"]
+brackets = list(trials.groupby("tuner/bracket"))[::-1]
+figure, panels = plt.subplots(
+    1, len(brackets), figsize=(8, 3), sharex=True, sharey=True
+)
+lengths = sorted(set(trials["tuner/epochs"]))
+for axes, (_, bracket) in zip(panels, brackets, strict=True):
+    for _, trial in bracket.dropna(subset="tuner/trial_id").iterrows():
+        pair = trials.loc[[trial["tuner/trial_id"], trial.name]]
+        axes.plot(pair["tuner/epochs"], pair.rmse, "C0", lw=1)
+    axes.loglog(bracket["tuner/epochs"], bracket.rmse, "C0o", ms=4)
+    axes.set(xlabel="epochs", title=f"{sum(bracket['tuner/round'] == 0)} candidates")
+    axes.set_xticks(lengths, map(str, lengths))
+    axes.xaxis.minorticks_off()
+panels[0].set_ylabel("held-out RMSE (mm/yr)")
+show(
+    figure,
+    "The search's brackets, boldest first. Each dot is a trial, and a line joins a candidate that went on.",
+    alt="Columns of dots, of which only the lowest are joined by lines to longer trainings.",
+)
+say(
+    f"Of {sum(trials['tuner/round'] == 0)} candidates, the winner has a width of {winner['width']}, a decay of {sci(winner['decay'], 1)} and a rate of {sci(winner['rate'], 1)}. "
+    f"Its held-out error is {sci(trials.rmse.min())} mm/yr, and the worst trial's {sci(trials.rmse.max())}."
+)
+
+# %% [markdown]
+# The winner's score flatters it, since the best of many candidates is partly the luckiest. That is why the validation runs stay out of the search. [The chapter on tuning](10_tuning.ipynb) takes all this to the Alps.
+#
+# ## What the library adds
+#
+# The library's network has the same layers, and Keras finds its gradients. It differs in how it trains.
+#
+# - **The last layer is solved for.** The output is linear in $W_2$, so for any hidden layer one least-squares solve gives the best $W_2$.
+# - **A better optimiser.** With a hundred rows there is no need for mini-batches, and L-BFGS, which estimates the loss's curvature, gets much further than Adam.
+# - **A direct path** takes the inputs to the last layer, so that a linear trend costs no neurons.
+# - **Several networks are averaged.** Each starts from other random weights and wiggles in other places, so their mean is better than most of them.
+#
+# Its default decay is tiny, because it expects a simulator with little noise. We give it ours, and at last compare all with the noiseless simulator.
+
+# %%
+library = Network.fit(x_train, y_train, seed=0, weight_decay=3e-4, input_decay=0)
+
+tuned = new_network(winner["width"])
+tuned = adam(tuned, 900, winner["rate"], winner["decay"])[-1]
+answers = {
+    "two neurons, by eye": by_eye,
+    **{
+        f"by hand, with a decay of {sci(decay, 1)}": predict(history[-1], x_new)
+        for decay, history in histories.items()
+    },
+    "by hand, with the tuner's choices": predict(tuned, x_new),
+    "the library's": library(x_new),
+}
+
+# %% tags=["hide-input"]
+chapter.table_of_rows(
+    {
+        name: {"validation RMSE (mm/yr)": np.sqrt(np.mean((y - simulator(x_new)) ** 2))}
+        for name, y in answers.items()
+    }
+)
+
+# %% [markdown]
+# Do not read much into the order of the last three. Fifteen noisy held-out runs can tell good candidates from bad, but not one good candidate from another.
+# An error below the noise is no contradiction. A smooth curve averages over neighbouring runs, and so can be closer to the truth than they are.
+#
+# When is a network worth its trouble? It has no error bars of its own, and its result depends on its start and on hyperparameters that take a search. But its cost grows only in proportion to the number of
+# rows, and it can put sharp bends just where they are needed. So it wins on moving fronts, such as [that of infiltrating water](04_infiltration.ipynb). On smooth problems, try the Gaussian process first.
+#
+# ## Summary
+#
+# - A network is a sum of soft steps, whose places, slopes and heights are its weights.
+# - Training is gradient descent on a loss. Backpropagation is the chain rule, taken from the output backwards.
+# - A training error far below the noise is a bad sign. Weight decay and early stopping cure overfitting, and only held-out runs reveal it.
+# - Hyperband searches the hyperparameters, and spends few epochs on bad candidates.
+#
+# ## Exercises
+#
+# ```{exercise} The largest safe rate · pencil and paper, 15 minutes
+# :label: nn-rate
+#
+# 1. Take one weight $\theta$, with the loss $L = c\, \theta^2$. By what factor does a step of {eq}`nn-descent` multiply $\theta$? For which rates does it converge?
+# 2. Now take two weights, with $c = 1$ and $c = 1{,}000$. At the largest safe rate, about how many steps shrink the first by a factor of $e$?
+# ```
+
+# %% [markdown] tags=["solution"]
+# ```{solution-start} nn-rate
+# :class: dropdown
+# ```
+#
+# 1. The gradient is $2 c \theta$, so the factor is $1 - 2 \eta c$. It lies between −1 and 1 if $0 < \eta < 1/c$.
+# 2. The steep weight limits the rate to 0.001. The flat one then shrinks by 0.2 % a step, which takes 500 steps. That is why inputs are standardised, and why optimisers that know the curvature are so much faster.
+#
+# ```{solution-end}
+# ```
+
+# %% [markdown]
+# ```{exercise} Beyond the runs · 15 minutes
+# :label: nn-beyond
+#
+# Train five networks with weight decay, from different starts. Plot them from $x = -5$ to 5. Where do they agree? Would their spread make a good error bar?
+# ```
+
+# %% [markdown] tags=["solution"]
+# ```{solution-start} nn-beyond
+# :class: dropdown
+# ```
+
+# %% tags=["solution"]
+wide = np.linspace(-5, 5, 300)[:, None]
+members = [adam(new_network(20, seed), 2000, decay=3e-4)[-1] for seed in range(5)]
+curves = np.hstack([predict(member, wide) for member in members])
+
+figure, axes = plt.subplots(figsize=(6, 2.9))
+axes.plot(wide, curves, "C0", lw=0.8)
+axes.plot(wide, simulator(wide), "k--", lw=1)
+frame(axes)
+show(
+    figure,
+    "Five networks, inside and outside their training runs.",
+    alt="Five curves that coincide among the dots, and drift from the true curve beyond them.",
+)
+errors = curves.mean(axis=1) - simulator(wide[:, 0])
+for name, part in {
+    "Among": abs(wide[:, 0]) <= 2,
+    "Beyond": abs(wide[:, 0]) > 2,
+}.items():
+    say(
+        f"{name} the runs, they spread by {sci(curves[part].std(axis=1).mean())} mm/yr, and their mean is off by {sci(abs(errors[part]).mean())}."
+    )
+
+# %% [markdown] tags=["solution"]
+# The spread shows only what depends on the start. All five have seen the same noise and have the same taste in curves, so they share most of their error. That is why the library measures its error bars by leaving
+# runs out, and refuses to leave the parameters' ranges unless asked.
+#
+# ```{solution-end}
+# ```
+
+# %% [markdown]
+# ```{exercise} A step · a small project
+# :label: nn-step
+#
+# A wetting front passes a sensor, so that its reading jumps: $y = \tanh(15\,(x - 0.3)) + 0.3\, x$. Fit the library's network and its Gaussian process to 15, 30 and 60 noiseless runs at equal steps. Which is
+# better, and where are their errors?
+# ```
+
+# %% [markdown] tags=["solution"]
+# ```{solution-start} nn-step
+# :class: dropdown
+# ```
+
+# %% tags=["solution"]
+from nirb_core.gaussian_process import GaussianProcess
+
+
+def front(x):
+    return np.tanh(15 * (x - 0.3)) + 0.3 * x
+
+
+counts, kinds = (15, 30, 60), {"network": Network, "Gaussian process": GaussianProcess}
+figure, panels = plt.subplots(1, len(counts), figsize=(8, 2.8), sharey=True)
+for axes, count in zip(panels, counts, strict=True):
+    x = np.linspace(-2, 2, count)[:, None]
+    for name, kind in kinds.items():
+        miss = kind.fit(x, front(x), seed=0)(x_new) - front(x_new)
+        axes.semilogy(x_new, abs(miss), lw=1, label=name)
+    axes.set(title=f"{count} runs", xlabel="x", ylim=(1e-6, 1))
+panels[0].set_ylabel("size of the error")
+figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+show(
+    figure,
+    "Errors of both regressors on a sharp step.",
+    alt="Three panels of error curves that peak at the step.",
+)
+
+# %% [markdown] tags=["solution"]
+# Neither can know where in a gap between two runs the step lies. Away from the step the network soon settles down. The process needs a short length scale for the step, cannot confine it to there, and may ring far from it. Its largest error need not lie at the step at all. The test is kind to the network, since this step is
+# very nearly what a pair of its neurons draws anyway.
+#
+# ```{solution-end}
+# ```
+
+# %% tags=["remove-input"]
+chapter.end()

@@ -1,0 +1,381 @@
+# %% [markdown]
+# # The race
+#
+# Simulations are what a user pays for, so the measure of a tool is its error from a fixed number of runs. This chapter holds the library's
+# defaults against the three Python packages that one would pick in its place: SMT, EZyRB and pyMOR.
+#
+# ```{admonition} What you will learn
+# - Which tool is the most accurate, on this book's studies and on three from other people's solvers, at what cost, and where a peer wins.
+# - What makes the library's Gaussian process and its network accurate.
+#
+# You need [the first chapter](01_method.ipynb).
+# ```
+
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+
+from nirb_tools import chapter
+from nirb_tools.chapter import duration, say, sci, show, table
+
+chapter.begin()
+
+# %% [markdown]
+# ## The nine sets
+#
+# A *set* is one field of one study. Six are from this book's own solvers. Our defaults were developed on the training runs of those studies, and the peers' were not,
+# which may flatter us. So three *outside* sets, marked †, come from solvers that we did not write. No default was developed on them.
+#
+# - **A plume in MODFLOW 6.** A leak spreads through an aquifer for eight years, around a lens of silt and towards a well. Conductivity, dispersivity, retardation,
+#   half-life and pumping vary.
+# - **A geothermal doublet in OpenGeoSys.** For thirty years, cooled water flows from one well towards another, with a fault in its way. The rate, the injected water's temperature,
+#   the permeabilities of the rock and the fault, and the dispersivity vary.
+# - **Alpine topography in LaMEM**, from the stored runs of [the Alpine chapters](08_alps_surface.ipynb), with six densities and two viscosities.
+#
+# The first two set-ups are our choice, and were fixed before any tool was fitted to them. Their manifests are in `tests/benchmarks/race`.
+# They are new studies, but not new kinds of problem: another MODFLOW plume showed us the need for the roots described below, and LaMEM solves the same Alps as our own solver.
+
+# %%
+race = chapter.measured("race")
+sets, results = pd.DataFrame(race["sets"]), pd.DataFrame(race["results"])
+marked = {name: f"{name} †" for name in sets.set[sets.outside]}
+sets, results = sets.replace(marked).set_index("set"), results.replace(marked)
+
+
+def by_set(column):
+    """One measure, with a row for each set and a column for each entrant."""
+    values = results.pivot(index="set", columns="entrant", values=column)
+    return values.loc[sets.index, results.entrant.unique()]
+
+
+rmse = by_set("rmse")
+peers = rmse.columns[~rmse.columns.str.startswith("nirb")]
+
+# %% tags=["hide-input"]
+sizes = sets[["parameters", "training_runs", "validation_runs", "modes"]]
+table(sizes.rename(columns=lambda c: c.replace("_", " ")).rename_axis(index=None))
+
+# %% [markdown]
+# ## The method
+#
+# Every entrant gets the same training runs, with the parameters scaled to their ranges. The peers get the logarithms of parameters that our default chooses, and the modes in the table:
+# as many as our default keeps, with or without a transform of the field, whichever is more. Each entrant is judged on validation runs that played no part in choosing our defaults.
+# LaMEM's are those stored with its training runs, and the others serve this race alone.
+#
+# We call `nirb.fit(field)` with no options, which gives the *nirb process*, and once more with `regressor="nn"`. The peers follow their documentation, with help where that would
+# hold them back. Both networks get outputs of order one. EZyRB's gets the better of two architectures, and pyMOR's the better of its two ways to treat time.
+# EZyRB's Gaussian process gets a length scale for each parameter, and pyMOR's kernel method gets all runs as centres and a tuned width. These choices are made on a fifth
+# of the training runs, and count in the time to fit. We wrote the race, and know our own tool best. `tests/benchmarks/race/entrants.py` is short, so check it.
+#
+# The fits run one after another, each in a process of its own and on one thread. The machine had other work meanwhile, so all times are CPU times. Even those
+# vary with the load, and each fit was timed once, so read nothing into a factor of less than two.
+#
+# The race takes over half an hour, so this page reads its stored results, in both profiles. To run it again, on Linux and with MODFLOW 6 on the `PATH` as `mf6`:
+#
+# ```bash
+# pip install ".[race,nn]"
+# python tests/benchmarks/race
+# ```
+
+# %% tags=["hide-input"]
+say(
+    f"Measured on {race['hardware']}, with "
+    + ", ".join(f"{name} {number}" for name, number in race["versions"].items())
+    + "."
+)
+
+
+def with_units(name):
+    return name if sets.units[name] == "1" else f"{name} ({sets.units[name]})"
+
+
+def report(column, form=sci, label=str):
+    """A table of one measure, with each set's best in bold."""
+    values = by_set(column)
+    best = values.eq(values.min(axis=1), axis=0)
+    shown = values.map(form).mask(best, "**" + values.map(form) + "**")
+    table(shown.rename(index=label).rename_axis(index=None))
+
+
+# %% [markdown]
+# ## Accuracy
+#
+# The validation RMSE, with the best in bold.
+
+# %% tags=["hide-input"]
+report("rmse", label=with_units)
+
+# %% [markdown]
+# To compare sets, divide our error by that of the best peer on the same set. Below 1 we lead. Ratios are averaged by their geometric mean, in which a half and a double cancel.
+
+# %%
+best_peer = rmse[peers].min(axis=1)
+ratio = rmse["nirb process"] / best_peer
+networks = rmse["nirb network"] / rmse[["EZyRB network", "pyMOR network"]].min(axis=1)
+
+
+def geometric_mean(ratios):
+    return np.exp(np.log(ratios).mean())
+
+
+# %% tags=["hide-input"]
+ratios = pd.DataFrame(
+    {
+        "our default over the best peer": ratio,
+        "our network over the better peer network": networks,
+    }
+)
+means = {
+    "**mean of the book's six**": geometric_mean(ratios[~sets.outside]),
+    "**mean of the outside three †**": geometric_mean(ratios[sets.outside]),
+    "**mean of all nine**": geometric_mean(ratios),
+}
+summary = pd.concat([ratios, pd.DataFrame(means).T]).map(sci)
+summary.insert(0, "best peer", rmse[peers].idxmin(axis=1))
+table(summary.fillna("").rename_axis(index=None))
+say(
+    f"Over all nine sets, our default has **{sci(geometric_mean(ratio))}** times the best peer's error. "
+    f"It has {sci(geometric_mean(ratio[~sets.outside]))} on the six on which it was developed, and "
+    f"**{sci(geometric_mean(ratio[sets.outside]))}** on the outside three, which are the better guide to a study of your own, though three are few. "
+    f"Its worst set is {ratio.idxmax()}, with {sci(ratio.max())}, and its best is {ratio.idxmin()}, with {sci(ratio.min())}."
+)
+
+figure, panels = plt.subplots(3, 3, figsize=(8, 7.6), sharex=True)
+colours = {"nirb": "C0", "SMT": "C1", "EZyRB": "C2", "pyMOR": "C3"}
+markers = {"network": "^", "splines": "s", "kernels": "s"}
+for axes, name in zip(panels.flat, sets.index, strict=True):
+    for row in results[results.set == name].itertuples():
+        tool, kind = row.entrant.split()
+        axes.loglog(
+            row.fit_seconds,
+            row.rmse,
+            markers.get(kind, "o"),
+            color=colours[tool],
+            ms=7,
+            label=row.entrant,
+        )
+    units = sets.units[name]
+    axes.set(title=name, ylabel="RMSE" if units == "1" else f"RMSE ({units})")
+    axes.tick_params(which="both", labelsize=8)
+for axes in panels[-1]:
+    axes.set_xlabel("CPU time to fit (s)")
+figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
+show(
+    figure,
+    "Error against the time to fit. Lower and further left is better. The bottom row holds the outside sets.",
+    alt="Nine scatter plots. In most, one of the library's two regressors lies lowest, at a middling fit time.",
+)
+say("The RMSE of each entrant's worst run:")
+report("worst_run", label=with_units)
+
+# %% [markdown]
+# ## Cost
+#
+# The time to fit. Ours leaves out the error bars, which are measured when first needed, and take ten more fits.
+
+# %% tags=["hide-input"]
+report("fit_seconds", duration)
+faster = by_set("fit_seconds")["SMT kriging"] / by_set("fit_seconds")["nirb process"]
+say(
+    f"Our default fits between {sci(faster.min())} ({faster.idxmin()}) and {sci(faster.max())} ({faster.idxmax()}) times as fast as SMT, "
+    f"and {sci(faster['infiltration'])} times on infiltration. Next, one prediction of the whole field, at all its times:"
+)
+report("one_seconds", duration)
+lead = by_set("one_seconds")[peers].min(axis=1) / by_set("one_seconds")["nirb process"]
+say(
+    f"Our default answers {sci(lead.min())} to {sci(lead.max())} times as fast as the fastest peer. "
+    f"A batch of {race['batch']} predictions:"
+)
+report("batch_seconds", duration)
+say("The memory that a fit takes, beyond that of the data, in MB:")
+report("peak_bytes", lambda size: sci(size / 1e6))
+
+# %% [markdown]
+# ## Where a peer wins
+
+# %% tags=["hide-input"]
+measures = {
+    "rmse": "Error",
+    "worst_run": "The worst run",
+    "fit_seconds": "Time to fit",
+    "one_seconds": "One prediction",
+    "batch_seconds": "A batch",
+    "peak_bytes": "Memory",
+}
+lines = []
+for column, words in measures.items():
+    values = by_set(column)
+    ahead = values["nirb process"] / values[peers].min(axis=1)
+    wins = [
+        f"{name} ({values.loc[name, peers].idxmin()}, by a factor of {sci(factor)})"
+        for name, factor in ahead.items()
+        if factor > 1
+    ]
+    lines.append(f"- **{words}:** {'; '.join(wins) or 'nowhere'}.")
+lines.append(
+    "- **Network against network:** "
+    + (
+        "; ".join(
+            f"{name} (by a factor of {sci(factor)})"
+            for name, factor in networks.items()
+            if factor > 1
+        )
+        or "nowhere"
+    )
+    + "."
+)
+say("\n".join(lines))
+
+# %% [markdown]
+# For a large field, every tool spends nearly all of a prediction on reading its modes from memory. We round them to single precision where that is lost
+# beside the truncation, and still sum in double precision, which gains about a factor of two.
+#
+# ## What makes the difference
+#
+# Our default is one idea from the textbook, a Gaussian process for the coefficients, and four refinements. Each was chosen by cross-validation on the training runs of the book's studies,
+# and none knows which study it is fitting.
+#
+# - **Neighbouring modes share a process.** A hundred values of one coefficient say little about twenty hyperparameters. Five coefficients say much more, and cost less.
+# - **Inputs are mixed.** Physics feels differences and ratios of parameters. The process learns such directions, where others only stretch the axes.
+# - **Inputs are warped**, to resolve the end of a range at which the field changes fastest.
+# - **The kernel has a long tail.** The Cauchy kernel is a blend of all length scales. It is smooth, and needs no exponential, which makes it fast.
+#
+# Before that, each fit makes three choices from its own training runs. [The chapter on trust](13_trust.ipynb) shows what goes wrong without them.
+#
+# - **A parameter's scale follows the field.** The process sees a parameter or its logarithm, whichever makes the runs more probable. The peers are given the same choice, so it is no part of our lead.
+# - **A field keeps its bounds.** If the runs rest on a value, as a concentration does on zero, no prediction crosses it.
+# - **A root or the logarithm of the field** is fitted if it predicts left-out runs better, or, for a field that rests on its lower bound, nearly as well.
+#
+# The table shows what was chosen, and what the last two choices did to the validation RMSE.
+
+# %% tags=["hide-input"]
+powers = {1: "the field", 0.5: "its square root", 0.25: "its fourth root", 0: "its log"}
+effect = rmse["nirb process"] / sets.rmse_without_transform
+choices = {
+    "scales changed": [
+        ", ".join(f"`{name}` to {scale}" for name, scale in changed.items()) or "none"
+        for changed in sets.changed_scales
+    ],
+    "bounded": sets.bounded.map({True: "yes", False: "no"}),
+    "fitted to": sets.power.map(powers),
+    'RMSE over that with `transform="none"`': effect.map(sci),
+}
+table(pd.DataFrame(choices).rename_axis(index=None))
+if effect.max() > 1.05:
+    say(
+        f"A transform is no sure gain. On {effect.idxmax()} it raises the RMSE by {100 * (effect.max() - 1):.0f} %. "
+        "A root spends accuracy on the small values, and the RMSE sees mostly the large ones."
+    )
+
+# %% [markdown]
+# The network has four refinements, also chosen by cross-validation on the book's studies.
+#
+# - **Each input has a price**, so that the hidden layers bend only along the parameters that need it.
+# - **Several networks are averaged.** Their errors differ, and partly cancel.
+# - **Time becomes an input where fronts move.** The singular values tell: if half as many trajectories as runs still leave out a thousandth of the variation,
+#   the network tries maps for modes, as in [the chapter on infiltration](04_infiltration.ipynb). It keeps them only if it can fit its training runs with them.
+# - **With many rows, SOAP replaces L-BFGS.** Time as an input turns 100 runs into 3,100 rows, and a front needs a deep network with a wide last layer.
+#   SOAP takes Adam's steps along the principal axes of each layer's gradients, and gets much further on such a network in the same number of epochs.
+#
+# ## Summary
+#
+# - Judge a tool on studies that had no part in its making, and look at its worst set as well as its mean.
+# - From the same runs, the choice of regressor can change the error by a factor of ten or more.
+# - Among the peers, splines are the quickest to fit, and kriging with a length scale for each parameter is usually the most accurate.
+# - Any of these fits costs less than one run of a serious simulator. Choose by error.
+
+# %% [markdown]
+# ## Exercises
+#
+# ```{exercise} Accuracy in units of runs · 5 minutes
+# :label: race-runs
+#
+# Suppose that the error falls as the number of runs to the power −1.5. How many runs would the best peer need to match our 100 on Alpine topography?
+# ```
+
+# %% [markdown] tags=["solution"]
+# ```{solution-start} race-runs
+# :class: dropdown
+# ```
+
+# %% tags=["solution"]
+say(f"About {sci(100 * ratio['Alps, topography'] ** (-1 / 1.5))} runs.")
+
+# %% [markdown] tags=["solution"]
+# ```{solution-end}
+# ```
+
+# %% [markdown]
+# ```{exercise} Very few runs · 15 minutes
+# :label: race-few
+#
+# Fit the geothermal study's last temperature from 6, 10 and 20 of its training runs, with the Gaussian process, splines and a polynomial. From how many runs on does the
+# process lead?
+# ```
+
+# %% [markdown] tags=["solution"]
+# ```{solution-start} race-few
+# :class: dropdown
+# ```
+
+# %% tags=["solution"]
+import nirb_core as nirb
+from nirb_tools import simulate
+
+train, validation = (runs.temperature[:, -1].copy() for runs in simulate("geothermal"))
+regressors = ("gp", "rbf", "polynomial")
+chapter.table_of_rows(
+    {
+        f"{n} runs": {
+            r: nirb.fit(train[:n], regressor=r).validate(validation).rmse
+            for r in regressors
+        }
+        for n in (6, 10, 20)
+    }
+)
+
+# %% [markdown] tags=["solution"]
+# ```{solution-end}
+# ```
+
+# %% [markdown]
+# ```{exercise} A race without validation runs · 30 minutes
+# :label: race-own
+#
+# To *choose* a regressor for your own data, you must not use the validation runs. Rank the three by five-fold cross-validation on 30 training runs.
+# ```
+
+# %% [markdown] tags=["solution"]
+# ```{solution-start} race-own
+# :class: dropdown
+# ```
+
+# %% tags=["solution"]
+folds = np.arange(30) % 5
+
+
+def cross_validated(regressor):
+    runs = train[:30]
+    errors = [
+        nirb.fit(runs[folds != k], regressor=regressor).validate(runs[folds == k]).rmse
+        for k in range(5)
+    ]
+    return np.sqrt(np.mean(np.square(errors)))
+
+
+table(
+    {
+        "regressor": regressors,
+        "cross-validated RMSE": [cross_validated(r) for r in regressors],
+    }
+)
+
+# %% [markdown] tags=["solution"]
+# Choose by this table, and then validate the winner once. That last number is the one to publish.
+#
+# ```{solution-end}
+# ```
+
+# %% tags=["remove-input"]
+chapter.end()
