@@ -37,7 +37,8 @@ def choose_scales(runs: Runs, u: np.ndarray, given: dict[str, str]) -> dict[str,
     # The kernel's warp bends an input a little. Try first where it bends most to the other scale.
     varying, bends = ZScore.fit(runs.mu).varying, np.zeros(runs.mu.shape[1])
     bends[varying] = best.theta[len(varying) : 2 * len(varying)]
-    bends *= [1 if p.scale == "log" else -1 for p in runs.summary.parameters]
+    signs = [1 if p.scale == "log" else -1 for p in runs.summary.parameters]
+    bends = bends[: len(signs)] * signs
     for i in sorted(open_to_choice, key=lambda i: -bends[i])[:TRIALS]:
         if bends[i] > 0:
             p = runs.summary.parameters[i]
