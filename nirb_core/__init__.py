@@ -27,8 +27,10 @@ from .designs.gaps import fill_gaps
 from .designs.learning import learning_curve
 from .designs.space_filling import latin_hypercube, random_design
 from .fidelity.fitting import CoarseUnusedWarning
+from .fields.several import MultiSurrogate
 from .files.reading import load
 from .fitting import fit
+from .labels.categories import UnusedCoordinateWarning
 from .labels.parameters import Parameter
 from .pod import modes_needed
 from .recipe import FewSnapshotsWarning
@@ -38,10 +40,12 @@ from .tuning.search import Search, tune
 __all__ = [
     "CoarseUnusedWarning",
     "FewSnapshotsWarning",
+    "MultiSurrogate",
     "NotConverged",
     "Parameter",
     "Search",
     "Surrogate",
+    "UnusedCoordinateWarning",
     "calibrate",
     "fill_gaps",
     "fit",

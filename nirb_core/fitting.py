@@ -2,14 +2,18 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, overload
 
 import xarray as xr
 
 from .fidelity.fitting import check_defaults, fit_with_coarse
+from .fields.fitting import fit_fields
+from .fields.moving import fit_positions
+from .fields.several import MultiSurrogate
 from .gaussian_process import GaussianProcess
 from .labels.checks import check_choice
 from .labels.keywords import Keywords
+from .labels.mesh import to_keep
 from .labels.runs import Runs
 from .networks.fronts import FrontRecipe
 from .networks.plain import PlainRecipe
@@ -29,8 +33,12 @@ PAPER_TOLERANCE = 1e-4
 MOST_MAPS = 100
 
 
-def fit(
-    field: xr.DataArray,
+@overload
+def fit(field: xr.DataArray, **keywords: Any) -> Surrogate: ...
+@overload
+def fit(field: xr.Dataset, **keywords: Any) -> MultiSurrogate: ...
+def fit(  # type: ignore[misc]
+    field: xr.DataArray | xr.Dataset,
     *,
     regressor: str = "gp",
     settings: dict[str, Any] | None = None,
@@ -48,8 +56,8 @@ def fit(
     seed: int = 0,
     attachments: xr.Dataset | None = None,
     coarse: xr.DataArray | Surrogate | None = None,
-) -> Surrogate:
-    """Build a surrogate of one field of a snapshot set.
+) -> Surrogate | MultiSurrogate:
+    """Build a surrogate of one field of a snapshot set, or of every field of a Dataset.
 
     Parameters
     ----------
@@ -57,6 +65,9 @@ def fit(
         The training runs, along the dimension ``sample``. Every numeric coordinate on ``sample``
         is a parameter, a dimension ``time`` is time, and all others are space. NaN masks cells, and
         must be the same in every run. A field opened lazily from a file is read in blocks.
+        Text on ``sample`` is a parameter if it has the attribute ``choices``, or if the field
+        depends on it. A coordinate such as ``x(sample, node)`` moves, and is predicted too.
+        For a Dataset, a keyword may be given by field, as ``transform={"salinity": "log"}``.
     regressor
         ``"gp"`` (Gaussian process), ``"nn"`` (Keras network), ``"rbf"`` or ``"polynomial"``.
     settings
@@ -105,6 +116,8 @@ def fit(
         and times. ``field`` then needs only a few runs, which correct it. If left-out runs show no
         clear gain, it is not used, with a warning.
     """
+    if isinstance(field, xr.Dataset):  # That comes back here for each field, with its keywords.
+        return fit_fields(fit, **locals())
     keywords = Keywords(regressor, dict(settings or {}), tolerance, modes, recipe, basis, seed)
     if coarse is not None:  # That fits each simulator's runs alone, and then joins the two.
         check_defaults(keywords, static, time_layout)
@@ -114,8 +127,8 @@ def fit(
     runs = Runs.read(field, weights)
     runs = prepare(runs, keywords, static, transform, bounds, dict(scales or {}), keep)
     model, cross_validation = choose_recipe(runs, keywords, static, time_layout).fit(runs)
-    attachments = xr.Dataset() if attachments is None else attachments.compute()
-    return Surrogate(model, cross_validation, runs.summary, keywords, attachments)
+    mesh, positions = to_keep(attachments), fit_positions(fit, runs.field, attachments)
+    return Surrogate(model, cross_validation, runs.summary, keywords, mesh, positions)
 
 
 def prepare(

@@ -1,32 +1,26 @@
 """A fitted model as users meet it: with names, units and coordinates."""
 
 import os
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from .fields.moving import placed, with_positions
 from .files.writing import write_model
-from .labels.grid import Grid
-from .labels.keywords import Keywords
-from .labels.parameters import Parameter
-from .labels.query import answer, read_times
-from .labels.runs import RunSummary, ValidationRuns
+from .labels.fitted import Fitted
+from .labels.query import read_times
+from .labels.runs import ValidationRuns
 from .labels.summary import summarise
-from .reduced_model import ReducedModel
+from .points.model import at
 from .uncertainty.coverage import measure_coverage
-from .uncertainty.cross_validation import CrossValidation
-from .uncertainty.error_bars import ErrorBars
 from .uncertainty.report import cross_validation_report
 from .uncertainty.two_levels import check_error_known
 from .validation import validate
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Surrogate:
+class Surrogate(Fitted):
     r"""A field as a function of its parameters, made by :func:`fit` or :func:`load`.
 
     .. math:: u(x; \mu) \approx u_0(x) + \sum_{i=1}^r \alpha_i(\mu)\, \psi_i(x)
@@ -37,21 +31,15 @@ class Surrogate:
     transform, the sum is that of the field, and so are the modes and their coefficients.
     """
 
-    reduced: ReducedModel
-    errors: ErrorBars | CrossValidation  # The error bars, or the means to measure them.
-    training: RunSummary
-    keywords: Keywords
-    attachments: xr.Dataset
-
     def predict(self, query: Any, extrapolate: bool = False) -> xr.DataArray:
         """The field for the parameters in a dict, a DataFrame or an xarray object.
 
         Lists are paired, one run a position. A ``time`` in the query sets the times of the answer:
         a number or a list holds for every run, and a table's column gives each row its own. Dates
         and durations are converted to the units of the stored times. A parameter or time outside
-        its range is refused unless ``extrapolate`` is true.
+        its range is refused unless ``extrapolate`` is true. A mesh that moves is predicted too.
         """
-        return answer(query, self.reduced.predict, self.training.box, self.grid, extrapolate)
+        return placed(self, query, self.reduced.predict, extrapolate)
 
     def evaluate(
         self, array: ArrayLike, time: ArrayLike | None = None, extrapolate: bool = False
@@ -59,7 +47,7 @@ class Surrogate:
         """The fast path: ``[run, parameter]`` in, ``[run, cell]`` out, with no labels.
 
         A row of the answer is :meth:`predict`'s, flattened: every stored time in turn, or the given
-        ``time``.
+        ``time``. A categorical parameter's column holds the index of its choice.
         """
         mu = self.training.box.to_unit(array, extrapolate)
         times = None if time is None else read_times(time, self.grid, extrapolate)
@@ -78,7 +66,17 @@ class Surrogate:
             check_error_known(self.training, mu)
             return self.error_bars.standard_deviation(self.reduced, mu, times)
 
-        return answer(query, deviation, self.training.box, self.grid, extrapolate)
+        return placed(self, query, deviation, extrapolate)
+
+    def at(self, points: Any = None, /, **coordinates: Any) -> Self:
+        """A surrogate of just some places, such as wells, along a dimension ``point``.
+
+        Give ``x=610, y=190``, lists of those, or a table. A keyword or column ``name`` names them.
+        They are fixed in space, even if the mesh moves. Their values are :meth:`predict`'s,
+        interpolated within the cells, but at a cost that does not grow with the mesh. Dimensions
+        for which no coordinate is given are kept.
+        """
+        return at(self, points, coordinates)
 
     @property
     def cross_validation(self) -> xr.Dataset:
@@ -123,9 +121,11 @@ class Surrogate:
             - ``interpolation_rmse``, ``interpolation_max``, ``interpolation_by_time``: with three
               or more stored times, the error of a spline that leaves one of them out. That doubles
               the gap, so it is a cautious estimate of the error between stored times.
+            - ``position_rmse``, ``position_max``: the errors of a mesh that moves. Its maps are
+              compared node by node, and lie on the training runs' mean mesh.
         """
         runs = ValidationRuns.read(field, self.training, allow_training)
-        return validate(self.reduced, self.training, runs)
+        return with_positions(validate(self.reduced, self.training, runs), self, runs)
 
     def coverage(self, field: xr.DataArray) -> xr.Dataset:
         """Test the error bars on simulated runs that took no part in the fit.
@@ -160,35 +160,7 @@ class Surrogate:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one NetCDF file of plain arrays, error bars included, whole or not at all."""
-        parts = self.reduced, self.error_bars, self.training, self.keywords, self.attachments
-        write_model(path, *parts)
-
-    @cached_property
-    def error_bars(self) -> ErrorBars:
-        """They are measured on first use, at the cost of ten fits, and on a grid some more."""
-        if isinstance(self.errors, ErrorBars):
-            return self.errors
-        return self.errors.error_bars()
-
-    @property
-    def grid(self) -> Grid:
-        """The field's name, units, dimensions and coordinates."""
-        return self.training.grid
-
-    @property
-    def inputs(self) -> tuple[Parameter, ...]:
-        """The parameters, with their ranges and distributions."""
-        return self.training.parameters
-
-    @property
-    def parameters(self) -> tuple[str, ...]:
-        """The parameters' names, in the order of :meth:`evaluate`'s columns. Time is not one."""
-        return tuple(p.name for p in self.inputs)
-
-    @property
-    def training_values(self) -> np.ndarray:
-        """The training runs' parameters ``[run, parameter]``, as :meth:`evaluate` takes them."""
-        return self.training.values
+        write_model(path, self)
 
     @property
     def n_modes(self) -> int:
@@ -217,4 +189,4 @@ class Surrogate:
         return self.grid.label(by_time, self.reduced.layout.mode_dims)
 
     def __repr__(self) -> str:
-        return summarise(self.reduced, self.training, self.keywords)
+        return summarise(self)

@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 
 from ..labels.checks import check_count
 from ..labels.parameters import Parameter
+from .space_filling import design_at
 
 #: Swaps that are tried for each value of the new runs, and in all.
 SWAPS, MOST_SWAPS = 30, 20_000
@@ -26,7 +27,7 @@ def fill_gaps(
     if missing := [p.name for p in parameters if p.name not in existing]:
         raise ValueError(f"The existing runs have no column {missing[0]!r}.")
     random = np.random.default_rng([seed, len(existing)])
-    old = np.column_stack([p.probability(existing[p.name]) for p in parameters])
+    old = np.column_stack([_probabilities(p, existing[p.name]) for p in parameters])
     if np.isnan(old).any():
         raise ValueError("The existing runs have parameters that are NaN. Drop those rows.")
     new = np.column_stack([_in_empty_slices(column, runs, random) for column in old.T])
@@ -37,8 +38,17 @@ def fill_gaps(
         design[pair, column] = design[pair[::-1], column]
         if _crowding(design, pair) > before:  # Swap them back.
             design[pair, column] = design[pair[::-1], column]
-    columns = {p.name: p.quantile(design[:runs, i]) for i, p in enumerate(parameters)}
-    return pd.DataFrame(columns).rename_axis("sample")
+    return design_at(parameters, design[:runs])
+
+
+def _probabilities(parameter: Parameter, labels: pd.Series) -> np.ndarray:
+    """Runs that share a discrete value are spread over its slices, since they use up as many."""
+    values = parameter.to_numbers(labels)
+    if not parameter.discrete:
+        return parameter.probability(values)
+    alike = pd.Series(values).groupby(values)
+    offset = ((alike.cumcount() + 0.5) / alike.transform("size")).to_numpy() - 0.5
+    return parameter.probability(values + offset)
 
 
 def _in_empty_slices(old: np.ndarray, runs: int, random: np.random.Generator) -> np.ndarray:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
+from ..fields.several import MultiSurrogate
 from ..gaussian_process import SharedProcess
 from ..labels.grid import Grid
 from ..labels.keywords import Keywords
@@ -28,8 +29,8 @@ from .whole import NETCDF_LOCK
 from .writing import FORMAT
 
 
-def load(path: str | os.PathLike[str]) -> Surrogate:
-    """Read a model that :meth:`Surrogate.save` wrote. It needs no Keras, whatever trained it."""
+def load(path: str | os.PathLike[str]) -> Surrogate | MultiSurrogate:
+    """Read a model of one field or of several. It needs no Keras, whatever trained it."""
     if not Path(path).is_file():
         raise FileNotFoundError(f"There is no model file {path}.")
     sealed = verify(Path(path))
@@ -46,7 +47,7 @@ def load(path: str | os.PathLike[str]) -> Surrogate:
             )
         try:
             groups = {node.path: node.to_dataset(inherit=False).load() for node in tree.subtree}
-            return read_format_1(groups) if version == 1 else _read(groups)
+            return read_format_1(groups) if version == 1 else _read_fields(groups)
         except (KeyError, TypeError, ValueError, RuntimeError) as error:
             raise ValueError(f"{path} is a damaged model file: {error!r}") from error
 
@@ -59,7 +60,27 @@ def _open(path: str | os.PathLike[str]) -> xr.DataTree:
         raise ValueError(message) from error
 
 
+def _read_fields(groups: Mapping[str, xr.Dataset]) -> Surrogate | MultiSurrogate:
+    root = groups["/"].attrs
+    if "fields" not in root:
+        return _read(groups)
+    return MultiSurrogate(_members(groups, "field"), json.loads(root["clocks"]))
+
+
+def _members(groups: Mapping[str, xr.Dataset], kind: str) -> dict[str, Surrogate]:
+    """The models in the groups ``field_0``, ``field_1`` and so on, or likewise for positions."""
+    names = json.loads(groups["/"].attrs.get(f"{kind}s", "[]"))
+    return {name: _read(_under(f"/{kind}_{n}", groups)) for n, name in enumerate(names)}
+
+
+def _under(root: str, groups: Mapping[str, xr.Dataset]) -> dict[str, xr.Dataset]:
+    inner = {k.removeprefix(root): v for k, v in groups.items() if k.startswith(f"{root}/")}
+    return inner | {"/": groups[root]}
+
+
 def _read(groups: Mapping[str, xr.Dataset]) -> Surrogate:
+    if "/points" in groups:
+        return _read(_under("/whole", groups)).at(groups["/points"].to_dataframe())
     basis = groups["/basis"]
     curve = Interpolation(float(basis.attrs["time_scale"]), float(basis.attrs["step_ratio"]))
     layout = LAYOUTS[basis.attrs["time_layout"]](basis["times"].values, curve)
@@ -71,12 +92,16 @@ def _read(groups: Mapping[str, xr.Dataset]) -> Surrogate:
         _training(groups["/training"], grid, _parameters(groups["/parameters"])),
         Keywords(**json.loads(groups["/"].attrs["keywords"])),
         read_labelled(groups["/attachments"]),
+        _members(groups, "position"),
     )
 
 
 def _parameters(group: xr.Dataset) -> tuple[Parameter, ...]:
     names = ("name", "low", "high", "scale", "distribution", "units")
-    columns = (group[name].values.tolist() for name in names)
+    columns = [group[name].values.tolist() for name in names]
+    if "choices" in group:
+        columns.append((group["integer"].values == 1).tolist())
+        columns.append([tuple(json.loads(text)) for text in group["choices"].values])
     return tuple(Parameter(*row) for row in zip(*columns, strict=True))
 
 

@@ -1,14 +1,16 @@
 """Writing a model file. ``book/formats.md`` describes every name here."""
 
 import os
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from ..labels.fitted import Fitted
 from ..labels.grid import Grid
-from ..labels.keywords import Keywords
 from ..labels.runs import RunSummary
+from ..points.readout import Readout
 from ..reduced_model import ReducedModel
 from ..transforms.transform import Transform
 from ..uncertainty.error_bars import ErrorBars
@@ -22,38 +24,63 @@ FORMAT = 2
 KEYWORDS = ("regressor", "settings", "tolerance", "modes", "recipe", "basis", "seed")
 
 
-def write_model(
-    path: str | os.PathLike[str],
-    model: ReducedModel,
-    bars: ErrorBars,
-    training: RunSummary,
-    keywords: Keywords,
-    attachments: xr.Dataset,
-) -> None:
+def write_model(path: str | os.PathLike[str], model: Fitted) -> None:
     """See :meth:`Surrogate.save`."""
-    given = to_json({name: getattr(keywords, name) for name in KEYWORDS})
-    groups = {
-        "/": xr.Dataset(attrs={"nirb_model_format": FORMAT, "keywords": given}),
-        "parameters": _parameters(training),
-        "regression": write_regression(keywords.regressor, model.regression),
-        "basis": _basis(model),
-        "transform": _transform(model.transform),
-        "error_bars": _error_bars(bars),
-        "training": _training(training),
-        "grid": _grid(training.grid),
-        "attachments": write_labelled(attachments),
-    }
+    _write(path, _groups(model, ""))
+
+
+def write_fields(
+    path: str | os.PathLike[str], fields: Mapping[str, Fitted], clocks: Mapping[str, str]
+) -> None:
+    """See :meth:`MultiSurrogate.save`."""
+    groups = {"/": xr.Dataset(attrs={"fields": to_json(list(fields)), "clocks": to_json(clocks)})}
+    for number, model in enumerate(fields.values()):
+        groups |= _groups(model, f"/field_{number}")
+    _write(path, groups)
+
+
+def _write(path: str | os.PathLike[str], groups: dict[str, xr.Dataset]) -> None:
+    groups["/"].attrs["nirb_model_format"] = FORMAT
     with written_whole(path) as draft:
         with NETCDF_LOCK:
             xr.DataTree.from_dict(groups).to_netcdf(draft, engine="netcdf4")
         seal(draft)
 
 
+def _groups(model: Fitted, root: str) -> dict[str, xr.Dataset]:
+    """One field's groups, by their paths under ``root``."""
+    if isinstance(readout := model.reduced.regression.regressor, Readout):
+        places = readout.stencil.places
+        points = xr.Dataset({name: model.grid.coords[name].variable for name in places.coords})
+        groups = {
+            root or "/": xr.Dataset(),
+            f"{root}/points": points.assign_coords(point=places.names),
+        }
+        return groups | _groups(readout.around.whole, f"{root}/whole")
+    given = to_json({name: getattr(model.keywords, name) for name in KEYWORDS})
+    own = {
+        "parameters": _parameters(model.training),
+        "regression": write_regression(model.keywords.regressor, model.reduced.regression),
+        "basis": _basis(model.reduced),
+        "transform": _transform(model.reduced.transform),
+        "error_bars": _error_bars(model.error_bars),
+        "training": _training(model.training),
+        "grid": _grid(model.grid),
+        "attachments": write_labelled(model.attachments),
+    }
+    attrs = {"keywords": given, "positions": to_json(list(model.positions))}
+    groups = {root or "/": xr.Dataset(attrs=attrs)} | {f"{root}/{k}": v for k, v in own.items()}
+    for number, position in enumerate(model.positions.values()):
+        groups |= _groups(position, f"{root}/position_{number}")
+    return groups
+
+
 def _parameters(training: RunSummary) -> xr.Dataset:
     names = ("name", "low", "high", "scale", "distribution", "units")
-    return xr.Dataset(
-        {k: ("parameter", [getattr(p, k) for p in training.parameters]) for k in names}
-    )
+    columns = {k: [getattr(p, k) for p in training.parameters] for k in names}
+    columns["integer"] = [np.int8(p.integer) for p in training.parameters]
+    columns["choices"] = [to_json(p.choices) for p in training.parameters]
+    return xr.Dataset({name: ("parameter", column) for name, column in columns.items()})
 
 
 def _basis(model: ReducedModel) -> xr.Dataset:

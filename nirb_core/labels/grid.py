@@ -14,6 +14,7 @@ from ..fast.blocks import BLOCK, parts
 from ..files.whole import NETCDF_LOCK
 from ..times.dates import time_units, to_labels, to_numbers
 from .checks import check_units
+from .mesh import at_rest
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,7 @@ class Grid:
         """The grid of a snapshot set's field."""
         check_field(field)
         transient = "time" in field.dims
-        kept = {k: c.variable for k, c in field.coords.items() if "sample" not in c.dims}
+        kept = {k: c.variable for k, c in at_rest(field).coords.items() if "sample" not in c.dims}
         coords = xr.Dataset(coords=kept).compute().copy(deep=True)
         if transient:
             times = field["time"].values
@@ -150,20 +151,21 @@ class Grid:
             if sizes.get(dim) != size:
                 raise ValueError(f"{what} has {size} along {dim!r}, but the grid is {sizes}.")
             if dim in other.indexes and dim in self.coords.indexes and dim != "time":
-                ours, theirs = self.coords.indexes[dim], other.indexes[dim]
-                if not ours.equals(theirs) and ours.is_unique and ours.isin(theirs).all():
+                ours, index = self.coords.indexes[dim], other.indexes[dim]
+                if not ours.equals(index) and ours.is_unique and ours.isin(index).all():
                     other = other.sel({dim: ours})
         for name, coord in self.coords.coords.items():
             if name not in other.coords or (own_times and "time" in coord.dims):
                 continue
-            if set(other[name].dims) == set(coord.dims) and not _same(coord, other[name]):
+            theirs = other[name]
+            if set(theirs.dims) - {"sample"} == set(coord.dims) and not _same(coord, theirs):
                 raise ValueError(f"{what} and the training runs differ in coordinate {name!r}.")
         return other
 
 
 def _same(ours: xr.DataArray, theirs: xr.DataArray) -> bool:
     """Whether two coordinates agree, allowing for a trip through single precision."""
-    a, b = ours.values, theirs.transpose(*ours.dims).values
+    a, b = np.broadcast_arrays(ours.values, theirs.transpose(..., *ours.dims).values)
     if a.dtype.kind != "f" or b.dtype.kind not in "iuf":
         return np.array_equal(a, b)
     return np.allclose(a, b, rtol=0, atol=2e-7 * np.nanmax(abs(a)), equal_nan=True)
@@ -182,11 +184,13 @@ def check_field(field: xr.DataArray) -> None:
 
 
 def parameter_names(runs: xr.DataArray | xr.Dataset) -> list[str]:
-    """The numeric coordinates on ``sample``, other than ``sample`` itself."""
+    """The coordinates on ``sample`` that are numbers or have ``choices``, but for ``sample``."""
     return [
         str(name)
         for name, coord in runs.coords.items()
-        if name != "sample" and coord.dims == ("sample",) and coord.dtype.kind in "biuf"
+        if name != "sample"
+        and coord.dims == ("sample",)
+        and (coord.dtype.kind in "biuf" or "choices" in coord.attrs)
     ]
 
 

@@ -15,6 +15,9 @@ from .grid import Grid, parameter_names
 from .parameters import Parameter
 from .ranges import Box
 
+#: From ``mu[run, input]`` and the times, or None for the stored ones, to ``[run, time, cell]``.
+Compute = Callable[[np.ndarray, np.ndarray | None], np.ndarray]
+
 
 @dataclass(frozen=True, eq=False)
 class Query:
@@ -56,7 +59,10 @@ class Query:
         }
         if found := [f"{fault} parameters: {wrong}." for fault, wrong in faults.items() if wrong]:
             raise ValueError(f"{' '.join(found)} The model's parameters are {names}.")
-        columns = [_numbers(name, given[name]) for name in names]
+        columns = [
+            _numbers(p.name, p.to_numbers(given[p.name]) if p.choices else given[p.name])
+            for p in parameters
+        ]
         lengths = {name: len(c) for name, c in zip(names, columns, strict=True) if c.ndim}
         if len(set(lengths.values())) > 1:
             raise ValueError(f"Lists in a query are paired, but their lengths differ: {lengths}.")
@@ -108,17 +114,10 @@ def read_times(time: ArrayLike, grid: Grid, extrapolate: bool) -> np.ndarray:
     return times[:, 0]
 
 
-def answer(
-    query: Any,
-    compute: Callable[[np.ndarray, np.ndarray | None], np.ndarray],
-    box: Box,
-    grid: Grid,
-    extrapolate: bool,
-) -> xr.DataArray:
+def answer(asked: Query, compute: Compute, box: Box, grid: Grid, extrapolate: bool) -> xr.DataArray:
     """``compute(mu, times)[run, time, cell]`` for a query, labelled as the query was."""
-    asked = Query.read(query, box.parameters, grid)
     mu = box.to_unit(asked.values, extrapolate)
-    if asked.time is None:
+    if asked.time is None or not grid.transient:
         leading = ("sample", "time") if grid.transient else ("sample",)
         result = grid.label(compute(mu, None), leading)
     elif asked.time.dims == ("sample",):
@@ -132,7 +131,7 @@ def answer(
         if not asked.time.dims:
             result = result.isel(time=0)
     for p, column in zip(box.parameters, asked.values.T, strict=True):
-        result.coords[p.name] = ("sample", column, p.attrs)
+        result.coords[p.name] = p.coordinate(column)
     if asked.labels is None:
         return result.isel(sample=0)
     return result.assign_coords(sample=asked.labels)

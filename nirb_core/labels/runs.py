@@ -1,5 +1,6 @@
 """Simulated runs, checked and ready to be read as plain arrays: for training, or for validation."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,9 +13,11 @@ from scipy.spatial import KDTree
 
 from ..fast.blocks import BLOCK, PIECE, parts
 from ..transforms.transform import Transform
+from .categories import with_categories
 from .checks import check_choice
+from .choices import is_switch
 from .grid import Grid, name_runs, parameter_names
-from .parameters import Parameter
+from .parameters import Parameter, as_array
 from .query import Query, read_times
 from .ranges import Box
 
@@ -57,6 +60,11 @@ class RunSummary:
         return [p.narrowed_to(values) if widened else p for p, widened, values in columns]
 
     @property
+    def coords(self) -> dict[str, xr.Variable]:
+        """The runs' parameters, as a snapshot set has them."""
+        return {p.name: p.coordinate(self.values[:, i]) for i, p in enumerate(self.parameters)}
+
+    @property
     def baseline_rmse(self) -> float:
         """The runs' root mean square distance from the mean of the other runs."""
         return self.spread * len(self.values) / (len(self.values) - 1)
@@ -94,6 +102,7 @@ class Runs:
     def read(cls, field: xr.DataArray, weights: Any = None) -> Self:
         """Check the runs, in one pass over their values."""
         grid = Grid.of(field)
+        field = with_categories(field, [field])
         parameters, values = _read_parameters(field)
         given = grid.spread(1.0 if weights is None else weights, "weights")
         mean, lowest, highest, spread = _survey(field, grid)
@@ -105,6 +114,7 @@ class Runs:
         precision = np.finfo(np.result_type(field.dtype, np.float32)).eps
         varies = highest - lowest > 4 * precision * abs(mean) + 1e-14 * span
         widened = np.array(["parameter_range" not in field[p.name].attrs for p in parameters])
+        widened &= [not p.discrete for p in parameters]
         design = parameters, tuple(p.scale for p in parameters), widened, _names(field), values
         summary = RunSummary(grid, *design, mean, ~varies, span, spread)
         return cls(field, summary, weights, lowest, highest)
@@ -153,6 +163,7 @@ class ValidationRuns:
 
     field: xr.DataArray
     training: RunSummary
+    values: np.ndarray
     mu: np.ndarray
     times: np.ndarray
     outside_range: np.ndarray
@@ -171,7 +182,7 @@ class ValidationRuns:
                 f"The model was trained on the parameters of {name_runs(field, seen)}. Validate "
                 "only on runs that it has not seen, or go by its cross-validation."
             )
-        return cls(field, training, mu, times, np.any(~box.holds(values), axis=1))
+        return cls(field, training, values, mu, times, np.any(~box.holds(values), axis=1))
 
     @property
     def coords(self) -> dict[Any, xr.Variable]:
@@ -203,21 +214,37 @@ def _read_parameters(field: xr.DataArray) -> tuple[tuple[Parameter, ...], np.nda
     names = parameter_names(field)
     if not names:
         raise ValueError("The field has no parameters: give it numeric coordinates on 'sample'.")
-    values = np.column_stack([field[name].values for name in names]).astype(float)
     parameters = []
-    for name, column in zip(names, values.T, strict=True):
-        if not np.isfinite(column).all():
-            where = name_runs(field, ~np.isfinite(column))
-            raise ValueError(f"Parameter {name!r} is NaN or infinite in {where}.")
-        parameter = Parameter.from_coordinate(field[name])
+    for name in names:
+        numbers = field[name].dtype.kind == "f"
+        if (
+            gaps := ~np.isfinite(field[name].values) if numbers else field[name].isnull().values
+        ).any():
+            raise ValueError(f"Parameter {name!r} is NaN or infinite in {name_runs(field, gaps)}.")
+        parameter = _with_choices_taken(Parameter.from_coordinate(field[name]), field[name].values)
+        column = parameter.to_numbers(field[name].values)
         if not np.ptp(column):  # The runs say nothing about any other value.
             parameter = replace(parameter, low=float(column[0]), high=float(column[0]))
         elif parameter.low == parameter.high:
             raise ValueError(f"Parameter {name!r} varies, but its parameter_range is one value.")
         parameters.append(parameter)
+    values = as_array(parameters, {name: field[name].values for name in names})
     if not np.ptp(values, axis=0).any():
         raise ValueError("A fit needs at least two runs with different parameters.")
     return tuple(parameters), values
+
+
+def _with_choices_taken(parameter: Parameter, labels: np.ndarray) -> Parameter:
+    """Nothing can be learnt of a choice that no run takes, so the model does not offer it."""
+    if not parameter.choices or is_switch(parameter.choices):
+        return parameter
+    taken = [parameter.choices[int(i)] for i in np.unique(parameter.to_numbers(labels))]
+    if missed := [choice for choice in parameter.choices if choice not in taken]:
+        message = (
+            f"No training run has {parameter.name} in {missed}, so the model will refuse that."
+        )
+        warnings.warn(message, stacklevel=5)
+    return Parameter.categorical(parameter.name, taken, parameter.units)
 
 
 def _names(field: xr.DataArray) -> np.ndarray:

@@ -1,16 +1,16 @@
 """A model in a few lines of text."""
 
 from ..pod import truncation_errors
+from ..points.readout import Readout
 from ..reduced_model import ReducedModel
 from ..times.interpolation import Interpolation
+from .fitted import Fitted
 from .keywords import Keywords
-from .parameters import Parameter
-from .runs import RunSummary
 
 
-def summarise(model: ReducedModel, training: RunSummary, keywords: Keywords) -> str:
+def summarise(fitted: Fitted) -> str:
     """What it is a model of, and every choice that was made from the data."""
-    grid = training.grid
+    model, training, keywords, grid = fitted.reduced, fitted.training, fitted.keywords, fitted.grid
     title = grid.name or "a field"
     if grid.units:
         title += f" ({grid.units})"
@@ -33,8 +33,10 @@ def summarise(model: ReducedModel, training: RunSummary, keywords: Keywords) -> 
         f"  modes      {_modes(model, keywords)}",
         f"  regressor  {model.regression.regressor}",
         "  parameters",
-        *(f"    {p.name:{width}}  {_range(p)}" for p in training.parameters),
+        *(f"    {p.name:{width}}  {p}" for p in training.parameters),
     ]
+    if fitted.positions:
+        lines.insert(2, f"  moving     {', '.join(fitted.positions)}, predicted with the field")
     if not model.transform.is_linear:
         lines.append(f"  fitted with {model.transform}")
     pairs = zip(training.parameters, training.scales, strict=True)
@@ -46,13 +48,9 @@ def summarise(model: ReducedModel, training: RunSummary, keywords: Keywords) -> 
 def _modes(model: ReducedModel, keywords: Keywords) -> str:
     count, errors = len(model.basis.modes), truncation_errors(model.basis.singular_values)
     kind = "trajectories" if "time" in model.layout.mode_dims else "maps"
+    if isinstance(model.regression.regressor, Readout):
+        whole = model.regression.regressor.around.whole
+        return f"those of the whole field: {_modes(whole.reduced, keywords)}"
     if keywords.basis is None:
         return f"no POD: the network's last layer holds {count} {kind}"
     return f"{count} {kind}, leaving a relative error of {errors[count] / (errors[0] or 1):.1e}"
-
-
-def _range(p: Parameter) -> str:
-    span = f"{p.low:.4g} to {p.high:.4g} {p.units}".rstrip()
-    if p.low == p.high:
-        return f"{span}, constant"
-    return f"{span}, {p.distribution} on a {p.scale} scale"

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.linalg import qr
 from scipy.spatial.distance import cdist
 from scipy.special import xlogy
 
@@ -50,7 +51,7 @@ class RadialBasis:
         """
         check_choice("kernel", kernel, KERNELS)
         phi, degree = KERNELS[kernel]
-        powers = powers_up_to(degree, x.shape[1])
+        powers = _independent(powers_up_to(degree, x.shape[1]), x)
         P, terms = monomials(x, powers), len(powers)
         if np.linalg.matrix_rank(P) < terms:
             raise ValueError(
@@ -67,3 +68,17 @@ class RadialBasis:
 
     def __str__(self) -> str:
         return f"radial basis functions ({self.kernel.replace('_', ' ')})"
+
+
+def _independent(powers: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Without monomials that repeat others however many runs there are, as a switch's square does.
+
+    The inputs of a categorical parameter's choices add up to a constant, too.
+    """
+    two_valued = np.array([len(np.unique(column)) == 2 for column in x.T])
+    if not two_valued.any():
+        return powers
+    many = np.resize(x, (len(x) + 4 * len(powers), x.shape[1]))
+    many = np.where(two_valued, many, np.random.default_rng(0).normal(size=many.shape))
+    _, R, order = qr(monomials(many, powers), mode="economic", pivoting=True)
+    return powers[np.sort(order[abs(np.diag(R)) > 1e-9 * abs(R[0, 0])])]

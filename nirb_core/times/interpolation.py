@@ -27,6 +27,12 @@ class Interpolation:
         elapsed = (times - stored[0]) / self.time_scale
         return np.log1p(elapsed.clip(min=0)) + elapsed.clip(max=0)
 
+    def unstretch(self, stored: np.ndarray, own: np.ndarray) -> np.ndarray:
+        """The inverse of :meth:`stretch`."""
+        if self.time_scale == np.inf:
+            return own
+        return stored[0] + self.time_scale * (np.expm1(own.clip(min=0)) + own.clip(max=0))
+
     def matrix(self, stored: np.ndarray, times: np.ndarray) -> np.ndarray:
         """A spline is linear in its values: this is its matrix ``[time, stored time]``."""
         if len(stored) == 1:

@@ -5,12 +5,15 @@ from __future__ import annotations
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+if TYPE_CHECKING:
+    from nirb_core import MultiSurrogate, Surrogate
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -42,6 +45,22 @@ def check_output(path: Path, overwrite: bool, inputs: Iterable[Path | str | None
         raise ValueError(f"{path} is also an input: choose another output.")
     if path.exists() and not overwrite:
         raise ValueError(f"{path} exists. Give --overwrite to replace it.")
+
+
+def one_field(model: Surrogate | MultiSurrogate, name: str | None) -> Surrogate:
+    """The field that ``--field`` names. It may be left out if the model has only one."""
+    fields = fields_of(model, [name] if name else [])
+    if len(fields) > 1:
+        raise ValueError(f"Choose one of the model's fields with --field: {', '.join(fields)}.")
+    return fields.popitem()[1]
+
+
+def fields_of(model: Surrogate | MultiSurrogate, names: Sequence[str] = ()) -> dict[str, Surrogate]:
+    """A model of either kind by its fields' names: those that are named, or else all."""
+    fields = dict(model) if isinstance(model, Mapping) else {model.grid.name or "values": model}
+    if unknown := [name for name in names if name not in fields]:
+        raise ValueError(f"The model has no field {unknown[0]!r}, only {', '.join(fields)}.")
+    return {name: fields[name] for name in names or fields}
 
 
 @contextmanager

@@ -22,7 +22,6 @@ def test_a_stray_value_names_its_run(plume, stray):
 @pytest.mark.parametrize(
     ("change", "options", "cause"),
     [
-        (lambda f: f.to_dataset(), {}, "one field"),
         (lambda f: f.isel(sample=0), {}, "dimension 'sample'"),
         (lambda f: f.drop_vars(["decay", "shift"]), {}, "no parameters"),
         (lambda f: f.isel(sample=[0]), {}, "at least two runs"),

@@ -39,6 +39,10 @@ def positions(file, values):
     for value, low, high, scale in zip(values, p["low"], p["high"], scales, strict=True):
         f = np.log if scale == "log" else float
         mu.append(0.0 if low == high else (f(value) - f(low)) / (f(high) - f(low)))
+    for i, choices in enumerate(map(json.loads, p["choices"])):
+        if len(choices) > 2:
+            mu[i], *later = 1.0 * (values[i] == np.arange(len(choices)))
+            mu += later
     return np.array(mu)
 
 

@@ -80,6 +80,18 @@ def test_the_page_is_enough_for_a_transform_and_other_scales(transform, bounds, 
     xr.testing.assert_identical(again.cross_validation, model.cross_validation)
 
 
+def test_the_page_is_enough_for_choices(tmp_path):
+    parameters = nirb.Parameter.categorical("rock", ["a", "b", "c"]), nirb.Parameter("q", -1, 1)
+    design = nirb.latin_hypercube(parameters, 12)
+    coords = {p.name: ("sample", design[p.name].to_numpy(), p.attrs) for p in parameters}
+    values = design.rock.map({"a": 2, "b": 5, "c": 1}) * np.exp(design.q)
+    model = nirb.fit(xr.DataArray(values.to_numpy(), coords, "sample"), regressor="rbf")
+    model.save(tmp_path / "model.nc")
+    for index, rock in enumerate("abc"):
+        found = page.predict(page.read(tmp_path / "model.nc"), [index, 0.3], 0.0)
+        np.testing.assert_allclose(found, model.predict({"rock": rock, "q": 0.3}))
+
+
 @pytest.mark.parametrize("kind", ["gp", "nn", "rbf", "polynomial"])
 def test_the_page_names_all_that_a_file_holds(kind, tmp_path):
     text = (HERE.parents[1] / "book" / "formats.md").read_text("utf-8")

@@ -1,0 +1,1 @@
+"""Models that are made of models: several fields, and a field on a mesh that moves."""

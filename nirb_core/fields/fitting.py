@@ -1,0 +1,82 @@
+"""Fitting every field of a snapshot set, each with the keywords that are meant for it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import xarray as xr
+
+from ..labels.categories import with_categories
+from ..labels.mesh import at_rest, is_moving, to_keep
+from ..surrogate import Surrogate
+from .clocks import clock_of, on_own_times
+from .moving import fit_positions, positions_of
+from .several import MultiSurrogate, naming
+
+
+def field_names(runs: xr.Dataset) -> list[str]:
+    """The variables that differ from run to run, but for the runner's record of its CPU time."""
+    return [str(k) for k, v in runs.data_vars.items() if "sample" in v.dims and k != "run_seconds"]
+
+
+def fit_fields(fit: Callable[..., Surrogate], field: xr.Dataset, **keywords: Any) -> MultiSurrogate:
+    """See :func:`nirb_core.fit`. The mesh, and variables without ``sample``, become attachments."""
+    runs = field.set_coords("set") if "set" in field.data_vars else field
+    if not (names := field_names(runs)):
+        raise ValueError(f"No variable has a dimension 'sample' of runs: {list(runs.data_vars)}.")
+    for key, value in keywords.items():
+        _check_names(key, value, names)
+    runs = at_rest(with_categories(runs, (runs[name] for name in names)))
+    given = keywords.pop("attachments")
+    positions = fit_positions(fit, runs, given)
+    runs = runs.drop_vars([name for name, coord in runs.coords.items() if is_moving(coord)])
+    mesh = runs.drop_dims(["sample", "time"], errors="ignore")
+    mesh = to_keep(mesh).merge(to_keep(given), compat="override").drop_attrs(deep=False)
+
+    models, clocks = {}, {name: clock_of(runs[name]) for name in names}
+    for name in names:
+        one = on_own_times(runs[name], clocks[name])
+        with naming(name):
+            model = fit(one, attachments=mesh, **_keywords_of(one, names, keywords))
+        models[name] = replace(model, positions=positions_of(positions, runs[name].dims, mesh))
+    return MultiSurrogate(models, {name: dim for name, dim in clocks.items() if dim != "time"})
+
+
+def _is_by_field(key: str, value: Any, names: list[str]) -> bool:
+    """``settings`` and ``scales`` are mappings in any case, so there the names decide."""
+    if not isinstance(value, Mapping):
+        return False
+    return key not in ("settings", "scales") or bool(set(value) & set(names))
+
+
+def _check_names(key: str, value: Any, names: list[str]) -> None:
+    if key == "attachments" or value is None:
+        return
+    if key == "coarse":
+        if not (isinstance(value, Mapping) and set(value) & set(names)):
+            raise ValueError(
+                f"coarse must be a Dataset or a model with some of the fields {names}."
+            )
+    elif _is_by_field(key, value, names) and (unknown := set(value) - set(names)):
+        raise ValueError(f"{key} names {unknown.pop()!r}, but the fields are {names}.")
+
+
+def _keywords_of(field: xr.DataArray, names: list[str], keywords: dict[str, Any]) -> dict[str, Any]:
+    """A keyword that is given by field, or that suits only some fields, is left out for others."""
+    own = {}
+    for key, value in keywords.items():
+        if _is_by_field(key, value, names):
+            if field.name in value:
+                own[key] = value[field.name]
+        elif _suits(field, key, value):
+            own[key] = value
+    if isinstance(coarse := own.get("coarse"), xr.DataArray):
+        own["coarse"] = on_own_times(coarse, clock_of(coarse))
+    return own
+
+
+def _suits(field: xr.DataArray, key: str, value: Any) -> bool:
+    if key == "weights" and isinstance(value, xr.DataArray):
+        return bool(set(value.dims) & set(field.dims))
+    about_time = key == "time_layout" or (key == "static" and str(value) == "initial")
+    return "time" in field.dims or not about_time
