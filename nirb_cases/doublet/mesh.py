@@ -49,7 +49,7 @@ def write_for_opengeosys(mesh: Mesh) -> None:
     """Write the aquifer, and a small mesh for each place that has a source or a condition."""
     points = np.column_stack([mesh.x, mesh.y, np.zeros_like(mesh.x)])
     meshio.write_points_cells("aquifer.vtu", points, {"triangle": mesh.triangles})
-    places = {"injector": [mesh.injector], "producer": [mesh.producer], "edge": mesh.edge}
+    places = {"injector": [mesh.injector], "producer": [mesh.producer], "edge": list(mesh.edge)}
     for name, nodes in places.items():
         vertices = {"vertex": np.arange(len(nodes))[:, None]}
         in_aquifer = {"bulk_node_ids": np.array(nodes, np.uint64)}
