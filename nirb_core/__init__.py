@@ -19,7 +19,8 @@ with their ``mu``, and a ``layout`` matters only if they have times. The folders
 files, and can be left for later.
 """
 
-from .analysis.calibration import NotConverged, calibrate
+from .analysis.calibration import calibrate
+from .analysis.chain import NotConverged
 from .analysis.propagation import propagate
 from .analysis.sensitivity import sobol
 from .designs.adaptive import suggest

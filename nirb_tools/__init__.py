@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .explorer import explore
+    from .files.boreholes import read_boreholes
     from .files.readers import read
     from .files.snapshot_files import open_snapshots
     from .runner.ensemble import RunsFailed, run_once, simulate
@@ -19,6 +20,7 @@ _HOMES = {
     "network_settings": "runner.networks",
     "open_snapshots": "files.snapshot_files",
     "read": "files.readers",
+    "read_boreholes": "files.boreholes",
     "run_once": "runner.ensemble",
     "simulate": "runner.ensemble",
 }
@@ -30,6 +32,7 @@ __all__ = [
     "network_settings",
     "open_snapshots",
     "read",
+    "read_boreholes",
     "run_once",
     "simulate",
 ]

@@ -44,13 +44,19 @@ class Whitening:
         discrepancy: tuple[float, float] | None,
     ) -> Self:
         """For independent errors of this ``variance``, plus the discrepancy's correlated ones."""
-        if discrepancy is None:
+        if discrepancy is None or not len(variance):
             root, precision = np.sqrt(variance), 1 / variance
         else:
-            root = np.linalg.cholesky(np.diag(variance) + _correlated(data, discrepancy))
+            root = np.linalg.cholesky(np.diag(variance) + correlated(data, discrepancy))
             precision = cho_solve((root, True), np.ones(len(root)))
         # A flat prior on the offset: whatever a constant explains says nothing.
         return cls(root, precision / precision.sum() if offset else np.zeros(len(root)))
+
+    def solve(self, columns: np.ndarray) -> np.ndarray:
+        """The covariance's inverse times ``columns[point, ...]``."""
+        if self.root.ndim == 1:
+            return (columns.T / self.root**2).T
+        return cho_solve((self.root, True), columns)
 
     def without_offset(self, residuals: np.ndarray) -> np.ndarray:
         """``residuals[run, point]``, less each run's best offset."""
@@ -79,6 +85,7 @@ class Likelihood:
     variances: np.ndarray
     unreachable: float
     whitening: Whitening
+    variance_parts: np.ndarray  # [what is fixed, what grows with the growth factor][point]
 
     @classmethod
     def of(
@@ -94,6 +101,8 @@ class Likelihood:
         variance = data.sigma**2 + variance_outside_modes(model, data, errors @ design)
         variance += variance_between_times(model, data)
         whitening = Whitening.of(data, variance, offset, discrepancy)
+        fixed = variance + (discrepancy[0] ** 2 if discrepancy else 0)
+        parts = np.array([fixed, np.mean((errors @ design) ** 2, axis=0)])
         columns = whitening(np.vstack([data.values - static, design]).T)
         span = orth(columns[:, 1:], rcond=1e-13)
         unreachable = float(np.sum((columns[:, 0] - span @ (span.T @ columns[:, 0])) ** 2))
@@ -101,7 +110,8 @@ class Likelihood:
         seen = errors @ columns[:, 1:].T
         variances, axes = np.linalg.eigh(seen.T @ seen / len(seen))
         design, target = columns[:, 1:].T @ axes, columns[:, 0] @ axes
-        return cls(model, data, design, target, variances.clip(min=0), unreachable, whitening)
+        variances = variances.clip(min=0)
+        return cls(model, data, design, target, variances, unreachable, whitening, parts)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """The log likelihood of each ``[run, parameter]``, up to a constant."""
@@ -170,7 +180,8 @@ def _typical(model: Surrogate) -> np.ndarray:
     return model.training.box.to_unit(draw(model.inputs, 16, seed=0)[0], extrapolate=False)
 
 
-def _correlated(data: Observations, discrepancy: tuple[float, float]) -> np.ndarray:
+def correlated(data: Observations, discrepancy: tuple[float, float]) -> np.ndarray:
+    """The covariance of the simulator's own errors at the points."""
     if np.shape(discrepancy) != (2,) or not all(0 < value < np.inf for value in discrepancy):
         raise ValueError(f"discrepancy must be a positive size and length, not {discrepancy!r}.")
     if len(data.values) > MAX_CORRELATED:

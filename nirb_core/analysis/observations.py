@@ -7,19 +7,30 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy import sparse
-from scipy.spatial import Delaunay
 
 from ..labels.checks import check_units
 from ..labels.grid import Grid
+from ..points.layout import place_names
+from ..surrogate import Surrogate
 from ..time_layouts import TimeLayout
-from ..times.dates import to_numbers
+from ..times.dates import to_labels, to_numbers
+from .locating import locate, positions
+
+#: A detection limit is by convention this many standard deviations of the measurement.
+DETECTION = 3.0
+#: Columns that name a place.
+NAMES = ("name", "well", "borehole", "station", "site")
+#: The coordinates that carry a table's qualifiers and errors along with its values.
+SIDE, SIGMA = "side of the limit", "stated error"
 
 
 @dataclass(frozen=True, eq=False)
 class Observations:
     """Measured ``values`` with their ``sigma``, at ``places[point, coordinate]`` and ``times``.
 
-    ``space[point, cell]`` interpolates a map to the points.
+    ``space[point, cell]`` interpolates a map to the points. ``side[point]`` is -1 where the true
+    value lies under the given one, 1 where it lies over it, and 0 where it was measured. ``labels``
+    are the points' names, coordinates and times as they were given.
     """
 
     values: np.ndarray
@@ -27,10 +38,15 @@ class Observations:
     places: np.ndarray
     times: np.ndarray
     space: sparse.csr_array
+    side: np.ndarray
+    labels: dict[str, np.ndarray]
 
     @classmethod
-    def read(cls, observed: Any, sigma: Any, grid: Grid) -> Self:
-        """Check measurements against a grid, and drop their gaps."""
+    def read(
+        cls, observed: Any, sigma: Any, model: Surrogate, draws: np.ndarray
+    ) -> tuple[Surrogate, Self]:
+        """Check measurements, and drop their gaps. For the surrogate, see :func:`locate`."""
+        grid = model.grid
         if isinstance(observed, pd.DataFrame):
             observed = _from_table(observed, grid)
         if not isinstance(observed, xr.DataArray):
@@ -48,26 +64,29 @@ class Observations:
             return np.broadcast_to(values, observed.shape)[present]
 
         try:
-            sigma = at_points(sigma).astype(float)
+            sigma = at_points(np.nan if sigma is None else sigma).astype(float)
         except ValueError as error:
             raise ValueError(f"sigma must be a number, or match observed: {error}") from error
-        if not np.all(good := np.isfinite(sigma) & (sigma > 0)):
-            raise ValueError(f"sigma must be positive and finite, not {sigma[~good][0]:g}.")
         for dim in set(grid.dims) & set(observed.dims) - set(observed.indexes):
             if observed.sizes[dim] != grid.shape[grid.dims.index(dim)]:
                 raise ValueError(f"observed has no coordinate {dim!r}, nor the model's size in it.")
             if dim in grid.coords.indexes:
                 observed = observed.assign_coords({dim: grid.coords[dim].values})
         where = {str(k): at_points(observed[k]) for k in {*observed.coords, *observed.dims}}
-        if grid.transient and "time" in where:
-            where["time"] = to_numbers(where["time"], grid.coords["time"])
-        times = _inside("time", where, grid.times) if grid.transient else np.zeros(len(sigma))
-        spatial = [k for k, c in grid.coords.coords.items() if c.dims and "time" not in c.dims]
-        named = [k for k in spatial if k in grid.dims] or spatial
-        places = [where[k] for k in map(str, named) if k in where and where[k].dtype.kind in "iuf"]
-        measured, space = observed.values[present], _interpolator(grid, where, len(sigma))
-        points = np.reshape(places, (-1, len(sigma))).T
-        return cls(measured.astype(float), sigma, points, times, space)
+        measured, side = observed.values[present], where.pop(SIDE, np.zeros(len(sigma), int))
+        sigma = _errors(grid, measured, side, where.pop(SIGMA, np.nan), sigma)
+        times = _times(grid, where) if grid.transient else np.zeros(len(sigma))
+        labels = _labels(model, where, times)
+        places = positions(model, where, len(sigma))
+        model, space = locate(model, where, labels.get("name"), sigma, draws)
+        return model, cls(measured.astype(float), sigma, places, times, space, side, labels)
+
+    def select(self, chosen: np.ndarray) -> Self:
+        """Some of the points, by a mask or by their numbers."""
+        rows = np.arange(len(self.values))[chosen]
+        arrays = self.values, self.sigma, self.places, self.times, self.space, self.side
+        labels = {name: values[rows] for name, values in self.labels.items()}
+        return type(self)(*(array[rows] for array in arrays), labels=labels)
 
     def see(self, fields: np.ndarray, layout: TimeLayout) -> np.ndarray:
         """Fields ``[row, stored time, cell]`` at the points: ``[row, point]``."""
@@ -77,63 +96,66 @@ class Observations:
 
 
 def _from_table(table: pd.DataFrame, grid: Grid) -> xr.DataArray:
-    name = grid.name if grid.name in table else "value"
-    if name not in table:
+    name = next((name for name in (grid.name, "value", "values") if name in table), None)
+    if name is None:
         raise ValueError(f"The table of observations needs a column {grid.name!r} or 'value'.")
-    coords = {key: ("point", column.to_numpy()) for key, column in table.items() if key != name}
-    return xr.DataArray(table[name].to_numpy(float), coords, "point")
+    values, qualifiers = table[name], table.get(f"{name}_qualifier", pd.Series("", table.index))
+    if values.dtype.kind not in "biuf":  # Text, such as "<0.001".
+        parts = values.astype(str).str.extract(r"^\s*([<>]?)\s*(.*)")
+        qualifiers = parts[0].where(parts[0].isin(["<", ">"]), qualifiers)
+        values = parts[1].where(values.notna() & (parts[1] != ""))
+    side = qualifiers.astype(object).fillna("").map({"<": -1, "": 0, ">": 1})
+    if side.isna().any():
+        raise ValueError(f"A qualifier is '<', '>' or '', not {qualifiers[side.isna()].iloc[0]!r}.")
+    columns = {str(key): column.to_numpy() for key, column in table.items() if key != name}
+    columns[SIDE] = side.to_numpy(int)
+    if f"{name}_sigma" in table:
+        columns[SIGMA] = table[f"{name}_sigma"].to_numpy(float)
+    coords = {key: ("observation", column) for key, column in columns.items()}
+    try:
+        return xr.DataArray(values.to_numpy(float), coords, "observation")
+    except ValueError as error:
+        raise ValueError(f"The column {name!r} must hold numbers or limits: {error}") from error
 
 
-def _inside(name: str, where: dict[str, np.ndarray], axis: np.ndarray) -> np.ndarray:
-    if name not in where:
-        raise ValueError(f"The observations need a coordinate {name!r}.")
-    low, high, values = axis.min(), axis.max(), where[name].astype(float)
+def _errors(
+    grid: Grid, values: np.ndarray, side: np.ndarray, own: Any, common: np.ndarray
+) -> np.ndarray:
+    """Each point's ``own`` error, or else the ``common`` one, or else its detection limit's."""
+    sigma = np.where(np.isnan(own), common, own)
+    sigma = np.where(np.isnan(sigma) & (side < 0) & (values > 0), values / DETECTION, sigma)
+    if missing := np.isnan(sigma).sum():
+        raise ValueError(
+            f"sigma must be positive and finite, but {missing} of the {len(sigma)} observations of "
+            f"{grid.name or 'the field'} have none. Give their standard deviation as sigma."
+        )
+    if not np.all(good := np.isfinite(sigma) & (sigma > 0)):
+        raise ValueError(f"sigma must be positive and finite, not {sigma[~good][0]:g}.")
+    return sigma
+
+
+def _labels(
+    model: Surrogate, where: dict[str, np.ndarray], times: np.ndarray
+) -> dict[str, np.ndarray]:
+    """What says where and when each point is, for the report."""
+    named = [where[name] for name in NAMES if name in where]
+    labels = {"name": named[0]} if named else {}
+    labels |= {name: where[name] for name in place_names(model) if name in where}
+    if model.grid.transient:
+        labels["time"] = to_labels(times, model.grid.coords["time"])
+    return labels
+
+
+def _times(grid: Grid, where: dict[str, np.ndarray]) -> np.ndarray:
+    if "time" not in where:
+        raise ValueError(
+            f"The observations of {grid.name or 'the field'} need a coordinate 'time'."
+        )
+    low, high, times = *grid.times[[0, -1]], to_numbers(where["time"], grid.coords["time"])
     slack = 2e-7 * max(abs(low), abs(high))  # A trip through single precision.
-    inside = (values >= low - slack) & (values <= high + slack)
-    _refuse(name, values[~inside], f", {low:g} to {high:g}")
-    return values.clip(low, high)
-
-
-def _refuse(name: Any, outside: np.ndarray, extent: str = "") -> None:
-    if len(outside):
-        raise ValueError(f"An observation at {name} = {outside[0]} is outside the grid{extent}.")
-
-
-def _interpolator(grid: Grid, where: dict[str, np.ndarray], count: int) -> sparse.csr_array:
-    """Linear interpolation, as the product of that along each dimension."""
-    cells, shares = np.zeros((count, 1), int), np.ones((count, 1))
-    for dim, size in zip(grid.dims, grid.shape, strict=True):
-        index, share = _neighbours(grid, dim, size, where)
-        cells = (cells[:, :, None] * size + index[:, None]).reshape(count, -1)
-        shares = (shares[:, :, None] * share[:, None]).reshape(count, -1)
-    used = shares > 1e-9
-    return sparse.csr_array((shares[used], (np.nonzero(used)[0], cells[used])), (count, grid.cells))
-
-
-def _neighbours(
-    grid: Grid, dim: str, size: int, where: dict[str, np.ndarray]
-) -> tuple[np.ndarray, np.ndarray]:
-    """The positions along one dimension that surround each point, and their shares."""
-    mesh = {
-        str(k): c.values for k, c in grid.coords.coords.items() if c.dims == (dim,) and k in where
-    }
-    axis = grid.coords[dim].values if dim in grid.coords.coords else np.arange(size)
-    if dim not in where and len(mesh) > 1:  # An unstructured mesh: triangles between its nodes.
-        names = [name for name, values in mesh.items() if np.ptp(values)]
-        points = np.column_stack([_inside(name, where, mesh[name]) for name in names])
-        triangles = Delaunay(np.column_stack([mesh[name] for name in names]))
-        found = triangles.find_simplex(points, tol=1e-9)
-        _refuse(names, points[found < 0])
-        affine = triangles.transform[found]
-        share = np.einsum("pij,pj->pi", affine[:, :-1], points - affine[:, -1])
-        return triangles.simplices[found], np.column_stack([share, 1 - share.sum(axis=1)])
-    if dim not in where and mesh:
-        ((dim, axis),) = mesh.items()
-    if axis.dtype.kind not in "iuf" and dim in where:
-        index = pd.Index(axis).get_indexer(where[dim])
-        _refuse(dim, where[dim][index < 0])
-        return index[:, None], np.ones((len(index), 1))
-    order = np.argsort(axis)
-    position = np.interp(_inside(dim, where, axis), axis[order], np.arange(size))
-    ends = np.column_stack([np.floor(position), np.ceil(position)]).astype(int)
-    return order[ends], np.column_stack([1 - position % 1, position % 1])
+    for time in times[~((times >= low - slack) & (times <= high + slack))]:
+        raise ValueError(
+            f"An observation at time = {time:g} is outside the stored times, {low:g} to "
+            f"{f'{high:g} {grid.time_units}'.rstrip()}."
+        )
+    return times.clip(low, high)

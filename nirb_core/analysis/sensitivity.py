@@ -15,7 +15,7 @@ parameters, and the functions that the index counts. An error with the variance 
 field by at most :math:`\arcsin \sqrt{E / V}`, which bounds what it can do to any index.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,33 +26,63 @@ from ..fast.blocks import PIECE, parts
 from ..labels.checks import check_count
 from ..labels.parameters import Parameter
 from ..surrogate import Surrogate
-from .sampling import check_learnt, draw, independent_distributions
+from .per_field import Model, by_field, each_field, field_name, placed
+from .sampling import (
+    NOTHING_LEARNT,
+    check_learnt,
+    draw,
+    independent_distributions,
+    progress_bar,
+    with_fixed,
+)
 
 #: The samples are split into this many independent parts, whose scatter gives the intervals.
 REPLICATES = 8
+#: A cell hardly varies if its standard deviation is under this share of the largest.
+HARDLY = 1e-3
+#: The draws of each replicate that find such cells, with a margin of ten in that deviation.
+FIRST_LOOK = 64
 
 #: Some cells, and their ``[replicate, moment, time, cell]``.
-Blocks = Iterator[tuple[slice, np.ndarray]]
+Blocks = Iterator[tuple[slice | np.ndarray, np.ndarray]]
 
 
 def sobol(
-    model: Surrogate, samples: int = 8192, *, parameters: Sequence[Parameter] = (), seed: int = 0
+    model: Model,
+    samples: int = 8192,
+    *,
+    fixed: Mapping[str, Any] | None = None,
+    parameters: Sequence[Parameter] = (),
+    least_spread: float | Mapping[str, float] | None = None,
+    seed: int = 0,
+    progress: bool = False,
 ) -> xr.Dataset:
     """Each parameter's share of the field's variance, under the parameters' distributions.
 
     A parameter with no stated range is drawn from that of the training runs. Parameters that depend
-    on each other in those runs are refused, and so is a surrogate that has learnt nothing.
+    on each other in those runs are refused, and so is a surrogate that has learnt nothing. On a
+    mesh that moves, each index follows its node and is placed at the node's mean position: for
+    places that are fixed in space, analyse ``model.at(...)``.
 
     Parameters
     ----------
     model
-        The surrogate. It is evaluated ``samples`` times (the number of parameters + 2).
+        The surrogate of one field, or of several. It is evaluated ``samples`` times (the number of
+        parameters + 2).
     samples
         Rounded up to a power of two, and at least 64.
+    fixed
+        Values at which to hold some parameters, such as those of a design. They get no indices.
     parameters
         Other distributions for some parameters, within the model's ranges.
+    least_spread
+        Indices are NaN where the field's standard deviation is under this, in the field's units.
+        By default they are NaN where it is under a thousandth of its largest value, and where the
+        surrogate's error is nearly as large as it. For several fields, a dict by field.
     seed
         Fixes the draws.
+    progress
+        Whether to show a bar.
 
     Returns
     -------
@@ -63,26 +93,57 @@ def sobol(
           cells and times, with the cell weights of the fit.
         - Each of those four with ``_confidence``: half the width of its 95 % interval. That is
           the error of sampling, plus the most that an error of the surrogate's size could change.
-        - ``variance``: the field's variance. Where no training run differed, indices are NaN.
+        - ``variance``: the field's variance.
+
+        For several fields each name begins with the field's, as in ``temperature_first_order``.
     """
     check_count("samples", samples, least=8 * REPLICATES)
-    chosen, size = independent_distributions(model, parameters), -(-samples // REPLICATES)
-    check_learnt(model)
+    least = by_field(model, "least_spread", least_spread)
+
+    def of_field(name: str, one: Surrogate) -> xr.Dataset:
+        chosen = independent_distributions(one, with_fixed(one, parameters, fixed))
+        if all(p.low == p.high for p in chosen):
+            raise ValueError("Every parameter is fixed, so there is no variance to share out.")
+        check_learnt(one)
+        indices = _indices(one, chosen, samples, least.get(name), seed, progress)
+        return placed(indices.drop_sel(parameter=list(fixed or ())), one, draw(chosen, 256, 0)[0])
+
+    return each_field(model, of_field)
+
+
+def _indices(
+    model: Surrogate,
+    chosen: Sequence[Parameter],
+    samples: int,
+    least_spread: float | None,
+    seed: int,
+    progress: bool,
+) -> xr.Dataset:
     typical = model.training.box.to_unit(draw(chosen, 1024, seed)[0], extrapolate=False)
     error = model.error_bars.typical_variance(model.reduced, typical) * ~model.training.constant
-    seeds = range(REPLICATES * seed, REPLICATES * (seed + 1))
+    seeds, size = range(REPLICATES * seed, REPLICATES * (seed + 1)), -(-samples // REPLICATES)
     replicates = (_coefficients(model, *draw(chosen, size, own, sets=2)) for own in seeds)
-    blocks = _by_modes if model.reduced.transform.is_linear else _by_fields
+    if model.reduced.transform.is_linear:
+        blocks = _by_modes(model, replicates)
+    else:
+        blocks = _by_fields(model, np.array(list(replicates)), least_spread)
     grid, count, constant = model.grid, len(chosen), model.training.constant
     weights = model.reduced.basis.weights.reshape(-1, grid.cells)
     shares = np.empty((2, 1 + 2 * count, *constant.shape))
     variance, whole = np.empty(constant.shape), np.zeros((REPLICATES, 1 + 2 * count))
-    for cells, moments in blocks(model, replicates):
-        part = np.s_[..., cells]
-        seen = np.where(constant[part], 0, moments)
-        shares[part], variance[part] = _shares(seen, error[part]), seen[:, 0].mean(axis=0)
-        whole += np.sum(seen * weights[part], axis=(2, 3))
+    with progress_bar(progress, f"Sobol indices of {field_name(model)}", grid.cells, "cell") as bar:
+        for cells, moments in blocks:
+            part = np.s_[..., cells]
+            seen = np.where(constant[part], 0, moments)
+            shares[part], variance[part] = _shares(seen, error[part]), seen[:, 0].mean(axis=0)
+            whole += np.sum(seen * weights[part], axis=(2, 3))
+            bar.update(moments.shape[-1])
     of_field = _shares(whole, np.sum(error * weights))
+    variance = np.where(np.isnan(model.training.mean), np.nan, variance)
+    blank = variance < _least_variance(variance, least_spread)
+    if least_spread is None:
+        blank |= error > NOTHING_LEARNT**2 * variance
+    shares[..., blank] = np.nan
 
     leading = ("parameter", "time") if grid.transient else ("parameter",)
     shape = (count, len(grid.times), -1) if grid.transient else (count, -1)
@@ -92,9 +153,17 @@ def sobol(
             labelled = grid.label(maps[which].reshape(shape), leading)
             results[name + suffix] = labelled.drop_attrs(deep=False)
             results[f"field_{name}{suffix}"] = ("parameter", field[which])
-    variance = np.where(np.isnan(model.training.mean), np.nan, variance)
     results["variance"] = grid.label_map(variance).drop_attrs(deep=False)
     return xr.Dataset(results, {"parameter": list(model.parameters)})
+
+
+def _least_variance(variance: np.ndarray, least_spread: float | None) -> float:
+    """The variance under which a cell hardly varies."""
+    if least_spread is None:
+        return HARDLY**2 * float(np.nanmax(variance))
+    if not least_spread >= 0:
+        raise ValueError(f"least_spread is a standard deviation, not {least_spread!r}.")
+    return least_spread**2
 
 
 def _coefficients(model: Surrogate, a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -128,22 +197,30 @@ def _by_modes(model: Surrogate, replicates: Iterable[np.ndarray]) -> Blocks:
         yield cells, np.einsum("...mc,...mc->...c", moments @ psi, psi)
 
 
-def _by_fields(model: Surrogate, replicates: Iterable[np.ndarray]) -> Blocks:
-    """The moments from the fields themselves, in some cells at a time."""
+def _by_fields(model: Surrogate, alpha: np.ndarray, least_spread: float | None) -> Blocks:
+    """The moments from the fields themselves, for ``alpha[replicate, set, draw, ...]``.
+
+    A first look with few draws finds the cells that will be left blank. They need no more.
+    """
 
     def mean_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
         return np.einsum("dtc,dtc->tc", left, right) / len(left)
 
-    replicates, reduced, grid = list(replicates), model.reduced, model.grid
-    sets, draws = replicates[0].shape[:2]
-    numbers = np.arange(grid.cells)
-    for cells in parts(grid.cells, sets * draws * len(grid.times), PIECE):
-        moments = []
-        for alpha in replicates:
-            sums = reduced.transformed_in(numbers[cells], alpha.reshape(-1, *alpha.shape[2:]))
-            fields = reduced.transform.inverse(sums).reshape(sets, draws, *sums.shape[1:])
-            moments.append(_moments(fields, mean_product))
-        yield cells, np.array(moments)
+    def blocks(numbers: np.ndarray, alpha: np.ndarray) -> Blocks:
+        sets, draws = alpha.shape[1:3]
+        flat = alpha.reshape(len(alpha), sets * draws, *alpha.shape[3:])
+        for part in parts(len(numbers), sets * draws * len(model.grid.times), PIECE):
+            sums = (model.reduced.transformed_in(numbers[part], one) for one in flat)
+            fields = (inverse(one).reshape(sets, draws, *one.shape[1:]) for one in sums)
+            yield numbers[part], np.array([_moments(one, mean_product) for one in fields])
+
+    inverse, numbers = model.reduced.transform.inverse, np.arange(model.grid.cells)
+    few = alpha[:, :, :FIRST_LOOK]
+    variance = np.hstack([m[:, 0].mean(axis=0) for _, m in blocks(numbers, few[:, :2])])
+    variance = np.where(model.training.constant, 0, variance)
+    shown = (variance >= _least_variance(variance, least_spread) / 100).any(axis=0)
+    yield from blocks(numbers[~shown], few)
+    yield from blocks(numbers[shown], alpha)
 
 
 def _shares(moments: np.ndarray, error: np.ndarray) -> np.ndarray:

@@ -83,7 +83,9 @@ def test_an_unstructured_mesh_is_interpolated(runs, points):
     nodes = runs(plane, BOX, 20, y=Y, x=X).stack(node=("y", "x")).reset_index("node")
     model = nirb.fit(nodes, regressor="polynomial")
     field = plane(1, -2, nodes.x, nodes.y).values[None, None]
-    seen = Observations.read(points, 1, model.grid).see(field, model.reduced.layout)[0]
+    seen = Observations.read(points, 1, model, model.training_values)[1].see(
+        field, model.reduced.layout
+    )[0]
     np.testing.assert_allclose(seen, points.value)
 
 
@@ -110,8 +112,8 @@ def test_an_unconverged_chain_is_no_result(model, points):
 @pytest.mark.parametrize(
     "change, sigma, cause",
     [
-        ({"x": 1.5}, 1, "x = 1.5 is outside the grid"),
-        ({"y": np.nan}, 1, "y = nan is outside the grid"),
+        ({"x": 1.5}, 1, "x = 1.5.* lies outside the grid"),
+        ({"y": np.nan}, 1, "its y is not a number"),
         ({}, 0, "sigma must be positive"),
         ({}, [1] * 11 + [-1], "sigma must be positive"),
         ({}, [1, 2], "sigma must be a number"),
