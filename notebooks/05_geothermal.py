@@ -2,26 +2,30 @@
 # # Heat and flow in a geothermal reservoir
 #
 # Hot water is lighter than cold. In a permeable layer that is heated from below, it may start to
-# circulate, and then carries heat far faster than the rock conducts it. Whether it does depends on
-# the permeability, the least known of all rock properties. This chapter builds surrogates for the
-# pressure and the temperature in such a reservoir, after section 3.2 of [Degen et al. (2023)](https://doi.org/10.5194/gmd-16-7375-2023).
+# circulate, and then carries heat far faster than the rock conducts it. A well that meets the rising
+# water finds heat at a shallow depth, and one that meets the sinking water is a loss. Whether the water
+# circulates depends on the permeability, which is known only to within powers of ten before anyone has drilled.
 #
-# It also shows how a surrogate can look perfect and be worthless.
+# This chapter builds surrogates for the pressure and the temperature in such a reservoir, after section 3.2 of
+# [Degen et al. (2023)](https://doi.org/10.5194/gmd-16-7375-2023). The fields are smooth, and the errors will be tiny. So
+# this is the place to learn what a tiny error proves, for a surrogate can look perfect and be worthless.
 #
 # ```{admonition} What you will learn
-# - How to check that a study depends on its parameters at all.
-# - That truncation errors have the shape of the first modes left out.
-# - How many runs a smooth problem needs.
+# - How Darcy's law and the transport of heat combine into one number, the Rayleigh number.
+# - How to hold an error against a baseline, and so check that a study depends on its parameters at all.
+# - How to take an error apart, mode by mode, and tell whether more runs or more modes would help.
 #
-# You need [the infiltration chapter](04_infiltration.ipynb).
+# You need [the first chapter](01_method.ipynb), and the manifests and time layouts of
+# [the infiltration chapter](04_infiltration.ipynb).
 # ```
 
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
 
-from nirb_tools import chapter
-from nirb_tools.chapter import duration, say, sci, show, table, timed, verdict
+import nirb_core as nirb
+from nirb_tools import chapter, run_once, simulate
+from nirb_tools.chapter import Finding, duration, expect, say, sci, show, table, timed
 from nirb_tools.figures import maps
 from nirb_tools.figures.cubes import cubes
 from nirb_tools.figures.maps import Row
@@ -29,130 +33,281 @@ from nirb_tools.figures.maps import Row
 chapter.begin()
 
 # %% [markdown]
-# ## The set-up
+# ## Water and heat in porous rock
 #
-# The reservoir is a unit cube of three equal layers, stacked along $z$. It starts cold, its base is
-# held at $T = 1$, and its top at $T = 0$ and $p = 0$. The other walls are closed. All quantities are
-# without dimensions. The water's flux $q$ obeys Darcy's law, and carries heat:
+# Deep rock is saturated, so the soil laws of the last chapter drop out. But now the water's density
+# $\rho$ changes with its temperature $T$. *Darcy's law* gives the flux $v$, the volume of water that
+# crosses a unit area of rock in a second:
 #
 # $$
-# \begin{gathered}
-# \nabla \cdot q = 0, \\
-# q = -\nabla p + \sqrt{Ra}\; T\, \hat{\jmath}, \\
-# \frac{\partial T}{\partial t} + \sqrt{Ra}\; q \cdot \nabla T = \nabla^2 T .
-# \end{gathered}
-# $$
+# v = -\frac{k}{\eta} \big( \nabla P + \rho\, g\, \hat{\jmath} \big), \qquad \rho = \rho_0\, (1 - \beta\, T) .
+# $$ (geothermal-darcy)
 #
-# These are the paper's Eq. 7. The unit vector $\hat{\jmath}$ points against gravity. The *Rayleigh
-# number* $Ra$ is the ratio of buoyancy to what damps it, and is proportional to permeability. Each
-# layer has its own, and those are the three parameters: 1 to 4 in the tight outer layers, and 36 to
-# 64 in the middle one.
+# The *permeability* $k$, in m², says how wide and well connected the pores are, and $\eta$ is the water's
+# viscosity. The bracket is the force that drives the water: the gradient of the pressure $P$, and the water's
+# weight. The unit vector $\hat{\jmath}$ points up, against gravity $g$. We count $T$ from the temperature
+# of the top, where the density is $\rho_0$, and $\beta$ is the water's *thermal expansivity*.
+#
+# In cold water at rest, pressure and weight cancel. We subtract that state, and call the pressure that is left $p$.
+# Of the weight, only the *buoyancy* $\rho_0\, g\, \beta\, T$ remains, and it pushes warm water up. The density changes
+# by just a few per cent, so we keep its change in this one term and otherwise treat the water as incompressible,
+# with $\nabla \cdot v = 0$. That is the *Boussinesq approximation*.
+#
+# Heat moves in two ways. The water carries it along, which is *advection*, and the wet rock conducts it:
+#
+# $$
+# \underbrace{\frac{\partial T}{\partial t}}_\text{warming} + \underbrace{v \cdot \nabla T}_\text{advection}
+# = \underbrace{\kappa\, \nabla^2 T}_\text{conduction} .
+# $$ (geothermal-heat)
+#
+# The *thermal diffusivity* $\kappa$ is the rock's thermal conductivity over the heat capacity of a cubic metre of water.
+# For simplicity we give the rock the same heat capacity, which only changes the pace of events. The two equations
+# form a loop: temperature drives the flow, and the flow moves the temperature.
+#
+# ## The Rayleigh number
+#
+# A reservoir of thickness $L$, with a base that is warmer by $\Delta T$, has two natural speeds. By
+# {eq}`geothermal-darcy`, buoyancy can drive water at about $k\, \rho_0\, g\, \beta\, \Delta T / \eta$. Conduction
+# takes a time of about $L^2 / \kappa$ to cross the reservoir, which is a speed of $\kappa / L$. Their ratio is the
+# *Rayleigh number*,
+#
+# $$
+# Ra = \frac{k\, \rho_0\, g\, \beta\, \Delta T\, L}{\eta\, \kappa} .
+# $$ (geothermal-rayleigh)
+#
+# If it is small, a warm parcel of water loses its heat before it has risen far. If it is large, the parcel arrives
+# at the top still warm. Here is its size for a reservoir with round values of our choice.
+
+# %%
+thickness, contrast = 2000, 60  # m, K
+density, expansivity, viscosity = 1000, 5e-4, 5e-4  # kg/m³, 1/K, Pa s
+diffusivity = 2.5 / (density * 4200)  # m²/s
+
+permeability = np.array([1e-15, 1e-14, 1e-13])  # m²
+buoyant_speed = permeability * density * 9.81 * expansivity * contrast / viscosity
+rayleigh = buoyant_speed / (diffusivity / thickness)
 
 # %% tags=["hide-input"]
-from nirb_tools import run_once
-
-along, across = run_once("geothermal"), run_once("geothermal_convecting", ra_middle=150)
-still = run_once("geothermal", gravity="z", perturbation=0.001)
-views = {
-    "gravity along z, Ra = 50": still,
-    "gravity along y, Ra = 50": along,
-    "gravity along z, Ra = 150": across,
-}
-show(
-    cubes(
-        Row(
-            {name: run.temperature[-1] for name, run in views.items()},
-            "temperature",
-            {"cmap": "cmc.lipari", "vmin": 0, "vmax": 1},
-        )
-    ),
-    "The last temperature in three versions of the reservoir, named by the middle layer's Rayleigh "
-    "number. Dashes mark the layers. On the left the isotherms are flat: nothing flows.",
-    alt="Three cubes, with flat, tilted and arched isotherms on their faces.",
+year = 365.25 * 86400
+table(
+    {
+        "permeability (m²)": [sci(k, 1) for k in permeability],
+        "buoyant speed (m/yr)": [sci(v * year) for v in buoyant_speed],
+        "Rayleigh number": [sci(ra) for ra in rayleigh],
+    }
+)
+say(
+    f"Conduction needs about {sci(thickness**2 / diffusivity / year)} years to cross this reservoir, a speed of "
+    f"{sci(1000 * diffusivity / thickness * year)} mm/yr. So even water that creeps can outrun it. The other "
+    "quantities are known fairly well, and an uncertain Rayleigh number is mostly an uncertain permeability."
 )
 
 # %% [markdown]
+# Now measure lengths in $L$, times in $L^2/\kappa$ and temperatures in $\Delta T$. For the flux take the
+# geometric mean of the two speeds, $v = q\, \sqrt{Ra}\; \kappa / L$, and for the pressure the unit that leaves no factor before
+# its gradient. All the constants then gather into one, and we have the paper's Eq. 7:
+#
+# $$
+# \begin{gathered}
+# \nabla \cdot q = 0, \qquad q = -\nabla p + \sqrt{Ra}\; T\, \hat{\jmath}, \\
+# \frac{\partial T}{\partial t} + \sqrt{Ra}\; q \cdot \nabla T = \nabla^2 T .
+# \end{gathered}
+# $$ (geothermal-equations)
+#
+# From here on no quantity has a unit. This *nondimensional* form is a gift to a surrogate: one parameter stands for
+# eight, and a run holds for every reservoir with the same Rayleigh number.
+#
+# ## The set-up
+#
+# The reservoir is a unit cube of three equal layers. Each has its own Rayleigh number, and those are the three parameters.
+
+# %% tags=["hide-input"]
+figure, axes = plt.subplots(figsize=(7, 3.7))
+strata = [
+    ("base layer, tight\nRa = 1 to 4", "0.8"),
+    ("middle layer, permeable\nRa = 36 to 64", "#f3e2a9"),
+    ("top layer, tight\nRa = 1 to 4", "0.8"),
+]
+for number, (words, colour) in enumerate(strata):
+    low, high = number / 3, (number + 1) / 3
+    axes.fill([0, 1, 1, 0], [low, low, high, high], fc=colour, ec="0.2")
+    axes.fill([1, 1.3, 1.3, 1], [low, low + 0.2, high + 0.2, high], fc=colour, ec="0.2")
+    axes.text(0.5, low + 1 / 6, words, ha="center", va="center", fontsize=9)
+axes.fill([0, 1, 1.3, 0.3], [1, 1, 1.2, 1.2], fc="#b9d9ee", ec="0.2")
+axes.plot([0, 1, 1.3], [0, 0, 0.2], "C1", lw=4)
+axes.text(0.65, 1.25, "top: T = 0, and open to water at p = 0", ha="center", color="C0")
+axes.text(0.55, -0.13, "base: T = 1, and closed to water", ha="center", color="C1")
+axes.text(1.36, 0.95, "four walls: closed to\nwater and to heat", va="center")
+axes.text(1.36, 0.6, "inside, at first: T = 0", va="center")
+arrows = {
+    "x": ((1.5, 0), (1.66, 0.11), (1.68, 0.12)),
+    "y": ((1.5, 0), (1.76, 0), (1.78, -0.02)),
+    "z": ((1.5, 0), (1.5, 0.26), (1.48, 0.29)),
+    "gravity along z,\nas in the\npaper's text": (
+        (-0.1, 1),
+        (-0.1, 0.65),
+        (-0.75, 0.7),
+    ),
+    "gravity along y,\nas in its\nsolver's test": (
+        (-0.1, 0.4),
+        (-0.45, 0.4),
+        (-0.75, 0.1),
+    ),
+}
+for words, (start, end, place) in arrows.items():
+    style = {"arrowstyle": "->", "shrinkA": 0, "shrinkB": 0}
+    axes.annotate("", end, start, arrowprops=style)
+    axes.text(*place, words)
+axes.set(xlim=(-0.8, 2.2), ylim=(-0.2, 1.35), aspect=1)
+axes.axis("off")
+show(
+    figure,
+    "The paper's reservoir and its boundary conditions, with two readings of the direction of gravity.",
+    alt="A cube of three layers with a hot base and a cold, open top. One arrow of gravity points down, and one sideways.",
+)
+
+# %% [markdown]
+# The cube starts cold, and its base is heated from time 0. Each run stores 15 times up to 0.8, by when conduction alone
+# would have all but settled. The two arrows of gravity will be explained shortly.
+#
+# One caution is due. We derived {eq}`geothermal-equations` for uniform rock, and the paper uses it with a Rayleigh number for each layer.
+# The unit of $q$ then differs between layers, so the true flux does not quite balance where they meet. We solve the equations
+# as printed, in order to compare with the paper. Read them as a benchmark, and not as a model of a site.
+#
+# ## When does the water move?
+#
+# With gravity along $z$, rest is always a solution. The temperature $T = 1 - z$ is the same all along each level, so a pressure
+# can balance the buoyancy everywhere. The question is whether that balance is *stable*.
+#
+# Take a uniform layer with a closed top, and add a faint warm and cold pattern, $\theta = e^{s t} \cos(a x) \sin(\pi z)$. Its
+# *wavenumber* $a$ is $\pi$ over the width of one roll of circulating water. Eliminating the pressure from Darcy's law gives
+# $\nabla^2 q_z = \sqrt{Ra}\; \partial^2 \theta / \partial x^2$, so the water rises where it is warm, at
+# $q_z = \sqrt{Ra}\; \theta\, a^2 / (a^2 + \pi^2)$. Rising water brings up more warmth, and the heat equation becomes
+# $\partial \theta / \partial t = \sqrt{Ra}\; q_z + \nabla^2 \theta$, if we drop products of two faint terms. The pattern's *growth rate* is therefore
+#
+# $$
+# s = \underbrace{Ra\, \frac{a^2}{a^2 + \pi^2}}_\text{buoyancy feeds it} - \underbrace{(a^2 + \pi^2)}_\text{conduction erases it} .
+# $$ (geothermal-growth)
+#
+# For a square roll, $a = \pi$, it turns positive at $Ra = 4\pi^2$, about 39.5. This threshold for the onset of *convection* is the result of
+# [Horton and Rogers (1945)](https://doi.org/10.1063/1.1707601) and [Lapwood (1948)](https://doi.org/10.1017/S030500410002452X). Below it the water comes to rest, whatever the permeability.
+#
 # ## Why the solver can be trusted
 #
-# The paper used finite elements, in DwarfElephant. We use finite volumes, and solve for pressure with
-# sines and cosines, which takes less than a second a run. Porous convection has classical results to
-# test against. We have their values second-hand, from other codes' benchmarks.
+# The paper used finite elements, in the code DwarfElephant ([Degen et al., 2020](https://doi.org/10.1007/s10596-019-09916-6)). We use
+# finite volumes, and solve for the pressure with sines and cosines. The onset gives us a test. So does the *Nusselt number*, the
+# heat that crosses a convecting layer over what conduction alone would carry. We have its published values, and the onset under an
+# open top, second-hand from other codes' benchmarks.
 
 # %%
 from nirb_cases.verification import geothermal as checks
 
-found = [
-    checks.onset(open_top=False),
-    checks.onset(open_top=True, wavenumber=2.33),
-    checks.nusselt(rayleigh=100),
-    checks.nusselt(rayleigh=200),
-]
+found = {
+    "Ra at onset, closed top": checks.onset(open_top=False),
+    "Ra at onset, open top": checks.onset(open_top=True, wavenumber=2.33),
+    "Nusselt number at Ra = 100": checks.nusselt(rayleigh=100),
+    "Nusselt number at Ra = 200": checks.nusselt(rayleigh=200),
+}
 
 # %% tags=["hide-input"]
 known = chapter.published("geothermal")
 expected = [known["onset"][top]["rayleigh"] for top in ("closed_top", "open_top")]
 expected += [case["nusselt"] for case in known["nusselt"]["closed_unit_square"]]
-assert np.allclose(found, expected, rtol=0.02)
-table(
-    {
-        "": [
-            "Ra at onset, closed top",
-            "Ra at onset, open top",
-            "Nusselt number at Ra = 100",
-            "Nusselt number at Ra = 200",
-        ],
-        "published": expected,
-        "our solver": found,
-    }
+pairs = dict(zip(found, zip(expected, found.values(), strict=False), strict=False))
+chapter.table_of_rows(
+    {k: {"published": a, "our solver": b} for k, (a, b) in pairs.items()}
 )
+misfit = max(abs(ours / theirs - 1) for theirs, ours in pairs.values())
 theirs = known["dwarfelephant"]
 steady = checks.dwarfelephant_temperature(time=0.6)
-exact, blunt = (
-    checks.secant_fluxes(steady),
-    checks.secant_fluxes(steady, theirs["element_height"]),
-)
+exact = checks.secant_fluxes(steady)
+blunt = checks.secant_fluxes(steady, theirs["element_height"])
 say(
-    f"Without flow, the solver is within {sci(checks.conduction_error(24))} of the series solution for "
-    f"conduction. DwarfElephant's own test of this set-up ends with heat fluxes of {np.mean(theirs['base_flux']):.1f} "
-    f"through the base and {np.mean(theirs['top_flux']):.1f} through the top. Ours are {exact[0]:.1f} and {exact[1]:.1f}. "
+    f"These agree within {sci(100 * misfit, 1)} %. Without flow, the solver is within {sci(checks.conduction_error(24))} of the "
+    "exact solution for conduction.\n\n"
+    f"DwarfElephant comes with a test of a similar three-layer cube, which ends with heat fluxes of {np.mean(theirs['base_flux']):.1f} "
+    f"through the base and {np.mean(theirs['top_flux']):.1f} through the top. Ours for that test are {exact[0]:.1f} and {exact[1]:.1f}. "
     f"But its mesh has only {theirs['nodes']:,} nodes, and if we measure the gradient over the height of its "
-    f"elements, ours are {blunt[0]:.1f} and {blunt[1]:.1f}. So that is a loose check."
+    f"elements, ours are {blunt[0]:.1f} and {blunt[1]:.1f}. So that is only a loose check."
 )
+expect(misfit < 0.02, "the solver meets the published values within 2 %")
 
 # %% [markdown]
 # ## A surrogate that only looks perfect
 #
-# The paper's text says that gravity is vertical, across the layers. Let us take it at its word, and
-# follow its recipe: remove the initial condition, keep modes to a tolerance of 10⁻³, and regress their
-# coefficients with a Gaussian process. We add a small disturbance to the initial temperature, to give
-# convection every chance.
+# Here is the study's [manifest](../book/glossary.md#manifest).
+
+# %% tags=["hide-input"]
+chapter.manifest("geothermal")
+
+# %% [markdown]
+# The paper's text says that gravity is vertical, across the layers. Let us take it at its word, and override the manifest's
+# setting. We add a small disturbance to the initial temperature, so that convection has something to grow from. Then we follow the paper's
+# [recipe](../book/glossary.md#recipe): remove the initial condition, take maps for modes, keep them to a [tolerance](../book/glossary.md#tolerance), and regress their coefficients
+# with a [Gaussian process](02_gaussian_processes.ipynb).
 
 # %%
-import nirb_core as nirb
-from nirb_tools import simulate
-
 upright = {"gravity": "z", "perturbation": 0.001}
-train, validation = simulate(
+upright_train, upright_validation = simulate(
     "geothermal", training_runs=20, validation_runs=6, settings=upright
 )
-perfect = nirb.fit(train.temperature, recipe="paper", tolerance=1e-3)
-errors = perfect.validate(validation.temperature)
+tolerance = 1e-3
+perfect = nirb.fit(upright_train.temperature, recipe="paper", tolerance=tolerance)
+
+
+def rms(values, axis=None):
+    return np.sqrt(np.mean(values**2, axis=axis))
+
+
+truth = upright_validation.temperature.values
+surrogate_error = rms(perfect.predict(upright_validation).values - truth)
 
 # %% tags=["hide-input"]
 say(
-    f"The validation error is {sci(errors.rmse)}, in a temperature that runs from 0 to 1. That looks "
-    f"excellent. But `validate` also reports `baseline_rmse`, the error of ignoring the parameters and "
-    f"always answering with the mean of the training runs. It is **{sci(errors.baseline_rmse)}**: "
-    + (
-        "doing nothing at all meets the paper's aim of 10⁻³."
-        if errors.baseline_rmse < 1e-3
-        else "with these settings, the parameters do matter."
-    )
+    f"The validation error is **{sci(surrogate_error)}**, in a temperature that runs from 0 to 1. With the {contrast} K of our "
+    f"example, that is {sci(contrast * surrogate_error, 1)} K. It would be easy to stop here and report a success."
 )
 
 # %% [markdown]
-# The reason is physical. A horizontal layer that is heated from below rests in balance, and convects
-# only if a small disturbance grows. The solver can measure that growth rate.
+# But an error is small or large only beside something else. A surrogate's job is to say how the field *depends on the parameters*.
+# So the fair rival is one that ignores them. The best such rival answers every question with the mean of the training runs, $\bar T(x, t)$,
+# because the mean is the constant with the least squared error. Its error is the [baseline](../book/glossary.md#baseline):
+#
+# $$
+# e_\text{baseline} = \sqrt{\Big\langle \big( \bar T(x, t) - T(x, t; \mu) \big)^2 \Big\rangle} ,
+# $$ (geothermal-baseline)
+#
+# where the brackets average over cells, times and validation runs. It measures how much the runs differ from one another, which is
+# all that there is to learn. `validate` reports it too.
+
+# %%
+mean_run = upright_train.temperature.values.mean(axis=0)
+baseline = rms(mean_run - truth)
+
+upright_errors = perfect.validate(upright_validation.temperature)
+
+# %% tags=["hide-input"]
+chapter.table(
+    {
+        "answer": ["zero everywhere", "the mean training run", "the surrogate"],
+        "RMSE, by hand": [rms(truth), baseline, surrogate_error],
+        "by `validate`": [np.nan, upright_errors.baseline_rmse, upright_errors.rmse],
+    }
+)
+say(
+    f"The surrogate's error is {sci(100 * surrogate_error / rms(truth))} % of the field's size, but "
+    f"**{100 * surrogate_error / baseline:.0f} % of the baseline**."
+)
+expect(
+    baseline < 1e-3 and surrogate_error > baseline / 3,
+    "the runs hardly differ, and the surrogate does about as well as their mean",
+)
+
+# %% [markdown]
+# The surrogate does about as well as one that has learnt nothing, because there was next to nothing to learn. The runs are
+# all but identical, and the reason is the threshold. The middle layer's Rayleigh numbers lie around $4\pi^2$, but they are computed for
+# the whole cube, and that layer has only a third of its thickness and of its temperature contrast. For three layers there is no
+# formula like {eq}`geothermal-growth`, so we let the solver measure the growth rate of the fastest pattern that fits the cube.
 
 # %%
 middle = np.linspace(30, 200, 12)
@@ -166,151 +321,304 @@ figure, axes = plt.subplots(figsize=(6.5, 3))
 for outer, rate in rates.items():
     axes.plot(middle, rate, label=f"outer layers: Ra = {outer}")
 axes.axhline(0, color="0.3", lw=0.8)
-for span, words in {
-    (36, 64): "the paper's\nrange",
-    (100, 200): "our convecting study",
-}.items():
+spans = {(36, 64): "the paper's\nrange", (100, 200): "our convecting study"}
+for span, words in spans.items():
     axes.axvspan(*span, color="0.92", zorder=0)
-    axes.text(np.mean(span), max(rates[4]), words, ha="center", va="top")
+    axes.text(np.mean(span), np.max([*rates.values()]), words, ha="center", va="top")
 axes.set(xlabel="Rayleigh number of the middle layer", ylabel="growth rate")
 axes.legend(loc="lower right")
 show(
     figure,
-    "How fast the most unstable disturbance grows, with gravity across the layers. Below "
-    "zero it dies away, and heat is only conducted, whatever the permeability.",
+    "How fast the most unstable disturbance grows, with gravity across the layers. Below zero it dies away.",
     alt="Growth rate rises with Rayleigh number, and crosses zero at the top of the paper's range.",
+)
+onsets = [np.interp(0, rate, middle) for rate in rates.values()]
+fastest = checks.fastest_growth((4, 64, 4))
+say(
+    f"Convection needs a middle layer of {min(onsets):.0f} to {max(onsets):.0f}, depending on the outer ones. Even in the most permeable "
+    f"corner of the paper's ranges the rate is only {sci(fastest)}, so a disturbance grows by a factor of "
+    f"{sci(np.exp(fastest * upright_train.time[-1]))} in the whole run."
 )
 
 # %% [markdown]
-# In nearly all of the paper's range, disturbances decay. Every run ends with the same conductive
-# temperature, and any surrogate can predict that. **Always compare a surrogate's error with how much
-# the field varies**, and not with how large it is.
+# So every run conducts its heat in the same way, and any surrogate can predict that. **Compare a surrogate's error with how much
+# the field varies between runs, and never with how large it is.**
 #
-# The paper's authors probably did not run this. Their solver's own test puts gravity along $y$,
-# parallel to the layers, and the $\hat{\jmath}$ of their equation suggests the same. The hot wall is
-# then a side wall, and water rises along it at any Rayleigh number. So we study two cases:
-# `geothermal` has the paper's ranges with gravity along $y$, and `geothermal_convecting` has gravity
-# along $z$ and, by our choice, a middle layer of 100 to 200.
+# ## Two studies in which the water flows
+#
+# The paper's authors probably did not run this. Their solver's own test puts gravity along $y$, parallel to the layers, and
+# $\hat{\jmath}$ is the usual name for the unit vector along $y$. The hot base is then a hot *side wall*. No pressure can balance a
+# buoyancy that changes sideways, so the water moves at any Rayleigh number, as the air does beside a radiator.
+#
+# We therefore study two cases. `geothermal` has the paper's ranges with gravity along $y$. `geothermal_convecting` keeps gravity
+# along $z$ and has, by our choice, a middle layer well above the threshold.
+
+# %%
+layers = {"ra_base": 2.5, "ra_middle": 50.0, "ra_top": 2.5}
+cases = {
+    "the paper's text": ("geothermal", layers | upright),
+    "geothermal": ("geothermal", layers | {"gravity": "y"}),
+    "geothermal_convecting": (
+        "geothermal_convecting",
+        layers | {"ra_middle": 150.0, "gravity": "z"},
+    ),
+}
+last = {
+    name: run_once(study, **values).temperature[-1]
+    for name, (study, values) in cases.items()
+}
+
+# %% tags=["hide-input"]
+from nirb_cases.geothermal.darcy import Reservoir, flow
+from nirb_cases.geothermal.layers import layering
+
+figure, panels = plt.subplots(1, len(cases), figsize=(8, 3.1), sharey=True)
+for axes, (name, (_, values)) in zip(panels, cases.items(), strict=True):
+    field, up = last[name], values["gravity"]
+    root_ra = layering([values[layer] for layer in layers], len(field.z))
+    reservoir = Reservoir(field.shape, root_ra, "zy".index(up), open_top=True)
+    qz, qy, qx = flow(reservoir, field.values).inner
+    side, hidden = ("y", "x") if up == "y" else ("x", "y")
+    axis, plane = field.get_axis_num(hidden), len(field[hidden]) // 2
+    section = field.isel({hidden: plane})
+    mesh = maps.draw(axes, section, cmap="cmc.lipari", vmin=0, vmax=1)
+    isotherms = np.arange(1, 10) / 10
+    axes.contour(field[side], field.z, section, isotherms, colors="w", linewidths=0.5)
+    axes.hlines([1 / 3, 2 / 3], 0, 1, color="k", ls="--", lw=0.6)
+
+    # Both components of the flux, at the inner corners of the section's cells.
+    right, rise = (q.take(plane, axis) for q in (qy if up == "y" else qx, qz))
+    right, rise = (right[1:] + right[:-1]) / 2, (rise[:, 1:] + rise[:, :-1]) / 2
+    corners = np.meshgrid(*(np.arange(1, n) / n for n in section.shape[::-1]))
+    some = (slice(None, None, max(1, len(field.z) // 11)),) * 2
+    arrows = axes.quiver(
+        *(a[some] for a in (*corners, right, rise)),
+        color="c",
+        scale=13,
+        width=0.008,
+        pivot="middle",
+    )
+    gravity = "↓" if up == "z" else "←"
+    title = f"{name}\ngravity {gravity}, middle Ra = {values['ra_middle']:g}"
+    axes.set(xlabel=side, title=title)
+axes.quiverkey(arrows, 0.75, -0.2, 2, "q = 2", labelpos="E", fontproperties={"size": 8})
+panels[0].set_ylabel("z")
+figure.colorbar(mesh, ax=panels, label="temperature", shrink=0.7)
+show(
+    figure,
+    "Sections through the middle of three reservoirs at the last time. White lines are isotherms, dashes "
+    "part the layers, and arrows show the flux, on one scale.",
+    alt="Three sections: flat isotherms with no flow, tilted ones with flow along the layers, and folded ones around a roll.",
+)
+uneven = [float(field.std(("y", "x")).max()) for field in last.values()]
+expect(uneven[0] < 0.01 < min(uneven[1:]), "only the first reservoir is at rest")
+
+# %% [markdown]
+# On the left nothing flows, and the isotherms, the lines of equal temperature, are flat. In the middle, tilt your head: "up" is to
+# the right. Cold water enters through the open top, rises that way along the warm side of the permeable layer, and leaves again. It tilts the isotherms as it goes. On
+# the right the layer overturns in a roll, which lifts the isotherms on one side and presses them down on the other.
 #
 # ## The paper's recipe
 #
-# The paper compares two Latin hypercubes, of 50 and of 100 runs. In the quick profile both are smaller.
+# We go on with gravity along the layers. The paper asks how many runs it needs, and compares two
+# [Latin hypercubes](../book/glossary.md#latin-hypercube), one twice as large as the other. Pressure and temperature each get their own surrogate.
 
 # %%
 many, validation = simulate("geothermal")
-few, _ = simulate("geothermal", training_runs=len(many.sample) // 2)
+n = len(many.sample) // 2
+few, _ = simulate("geothermal", training_runs=n)
 
-papers = {
-    (name, len(runs.sample)): nirb.fit(runs[name], recipe="paper", tolerance=1e-3)
-    for name in ("pressure", "temperature")
-    for runs in (few, many)
-}
-reports = {key: model.validate(validation[key[0]]) for key, model in papers.items()}
+papers, reports = {}, {}
+for name in ("pressure", "temperature"):
+    for runs in (few, many):
+        key = name, len(runs.sample)
+        papers[key] = nirb.fit(runs[name], recipe="paper", tolerance=tolerance)
+        reports[key] = papers[key].validate(validation[name])
 
 # %% tags=["hide-input"]
-n = len(few.sample)
 chapter.errors(
     {
         f"{name}, {runs} runs, {papers[name, runs].n_modes} modes": report
         for (name, runs), report in reports.items()
     }
 )
+small, large = reports["temperature", n], reports["temperature", len(many.sample)]
+say(
+    f"Now the temperature's baseline is {sci(small.baseline_rmse)}, and the surrogate from {n} runs is "
+    f"{small.baseline_rmse / small.rmse:.0f} times better. It has learnt something. But {len(many.sample)} runs divide its "
+    f"error by just {small.rmse / large.rmse:.2f}. Before we ask why, here are the modes."
+)
+expect(small.rmse < 1.2 * large.rmse, "twice the runs gain next to nothing")
+
+count = min(4, *(model.n_modes for model in papers.values()))
+lines = [
+    Row(
+        {
+            f"{name}, mode {i}": mode / abs(mode).max()
+            for i, mode in enumerate(papers[name, n].modes[:count], 1)
+        },
+        "over its largest value",
+    )
+    for name in ("pressure", "temperature")
+]
 show(
-    cubes(
-        *(
-            Row(
-                {
-                    f"{name}, mode {i}": mode / abs(mode).max()
-                    for i, mode in enumerate(papers[name, n].modes[:4], 1)
-                },
-                "over its largest value",
-            )
-            for name in ("pressure", "temperature")
-        )
-    ),
-    "The first modes (compare the paper's Fig. 3). The first of each is close to the steady state. "
-    "The others describe the heat's way in from the base, and the tilt that the flow adds.",
-    alt="Eight cubes with smooth patterns that have more and more sign changes.",
+    cubes(*lines),
+    "The first modes, on three faces of the cube (compare the paper's Fig. 3).",
+    alt="Cubes with smooth patterns that have more and more changes of sign.",
 )
 
 # %% [markdown]
-# Doubling the runs changes next to nothing, because nearly all of the error is truncation: the
-# Gaussian process predicts the coefficients far better than these few modes represent the field. Such an
-# error is no noise. It is made of the modes that were left out, and mostly of the first of them.
+# The first temperature mode is close to the final state, hot at the base and tilted by the flow. The next ones change sign along $z$, and
+# describe the heat's way in from the base. The pressure's modes change mostly along $y$, the direction of gravity. None changes along $x$,
+# since nothing in this set-up does. All are smooth and broad, unlike the ripples of the last chapter. Conduction erases fine detail quickly, as the second term of
+# {eq}`geothermal-growth` says, and so a handful of modes is enough.
+#
+# ## Taking the error apart
+#
+# Why did twice the runs gain nothing? An error is a field like any other, so we can expand it in the modes, the discarded ones
+# included. If a run has the true coefficients $\alpha_i$, and the regressor predicts $\hat\alpha_i$ for the first $r$, the error is
+#
+# $$
+# \hat T - T = \underbrace{\sum_{i \le r} (\hat\alpha_i - \alpha_i)\, \psi_i}_\text{regression}
+# \; - \; \underbrace{\sum_{i > r} \alpha_i\, \psi_i}_\text{truncation} .
+# $$ (geothermal-split)
+#
+# In a kept mode we lose only what the regressor gets wrong. In a discarded one we lose the whole coefficient. The modes are orthonormal, so
+# a product with one of them picks out its term. We take the SVD ourselves, to have all modes. The initial temperature is zero, so there is nothing to subtract.
 
 # %%
 kept = papers["temperature", n]
-longer = nirb.fit(few.temperature, recipe="paper", modes=kept.n_modes + 3)
-left_out = longer.modes[kept.n_modes :]
+cells = few.temperature[0, 0].size
+modes = np.linalg.svd(few.temperature.values.reshape(-1, cells), full_matrices=False).Vh
 
-error = reports["temperature", n].worst_error
-explained = (
-    ((error * left_out).sum(("z", "y", "x")) ** 2).sum() / (error**2).sum()
-).item()
+simulated = validation.temperature.values.reshape(-1, cells)
+error = kept.predict(validation).values.reshape(-1, cells) - simulated
+
+field_by_mode = rms(simulated @ modes.T, axis=0) / np.sqrt(cells)
+error_by_mode = rms(error @ modes.T, axis=0) / np.sqrt(cells)
 
 # %% tags=["hide-input"]
-moment = int((error * left_out[0]).sum(("z", "y", "x")).pipe(abs).argmax("time"))
-amount = (error[moment] * left_out[0]).sum()
+r = kept.n_modes
+numbers = np.arange(1, r + 11)
+figure, axes = plt.subplots(figsize=(6.5, 3.2))
+axes.axvspan(0.5, r + 0.5, color="0.92", label="kept modes")
+axes.semilogy(
+    numbers, field_by_mode[numbers - 1], "o-", mfc="w", ms=8, label="the field"
+)
+axes.semilogy(numbers, error_by_mode[numbers - 1], "C1o", label="the error")
+axes.set(xlabel="mode", ylabel="rms temperature in the mode", xticks=numbers)
+axes.legend()
+show(
+    figure,
+    "How much of the validation runs, and of the surrogate's error, lies in each mode.",
+    alt="The field's share falls steadily. The error is tiny in the kept modes, and jumps to the field's own size in the first discarded one.",
+)
+explained = np.sum(error_by_mode[r : r + 3] ** 2) / rms(error) ** 2
+say(
+    f"The {r} kept modes hold an error of {sci(np.linalg.norm(error_by_mode[:r]))}, and the discarded ones "
+    f"{sci(np.linalg.norm(error_by_mode[r:]))}. Those are the [regression error](../book/glossary.md#regression-error) and the "
+    f"[truncation error](../book/glossary.md#truncation-error), which the library gave as {sci(small.regression_rmse)} and {sci(small.truncation_rmse)}. "
+    f"The first three discarded modes alone hold **{100 * explained:.0f} %** of the squared error."
+)
+expect(
+    small.truncation_rmse > 3 * small.regression_rmse and explained > 0.5,
+    "the first discarded modes hold most of the error",
+)
+
+# %% [markdown]
+# The error jumps up at the first mode that we threw away, and from there on it equals the field. More runs improve the regression, and
+# so lower the dots on the left, which were negligible already. Only more modes can lower those on the right. The jump also tells us what
+# the error must look like. It is no noise: it has the shape of the first discarded modes.
+
+# %% tags=["hide-input"]
+worst = small.worst_error
+moment = int((worst**2).sum(("z", "y", "x")).argmax("time"))
 lines = []
 for name in ("pressure", "temperature"):
     report = reports[name, n]
-    truth = validation[name][int(report.worst_run), moment]
+    field = validation[name][int(report.worst_run), moment]
     lines += [
-        Row({f"{name}, simulated": truth}, name, maps.spanning),
+        Row({f"{name}, simulated": field}, name, maps.spanning),
         Row({"surrogate less simulator": report.worst_error[moment]}, "error"),
     ]
 show(
     cubes(*lines, columns=2),
-    f"The worst validation runs at time {error.time[moment]:.2f}, from {n} training runs (compare the paper's Fig. 6).",
+    f"The worst validation runs at time {worst.time[moment]:.2f}, from {n} training runs (compare the paper's Fig. 6).",
     alt="Smooth pressure and temperature on two cubes, and their wavy errors on two more.",
 )
-show(
-    cubes(
-        Row(
-            {
-                "error of the temperature": error[moment],
-                f"its share of mode {kept.n_modes + 1}": amount * left_out[0],
-            },
-            "temperature",
-        )
-    ),
-    "That temperature error, beside its projection on the first mode that was left out.",
-    alt="Two cubes with similar wavy patterns.",
-)
 say(
-    f"Over all times, the next three modes hold {100 * explained:.0f} % of that run's squared error."
+    "Both errors have more changes of sign than the fields themselves, as late modes do. This is the time at which "
+    "the temperature's error is largest. Next we rebuild that error from the first three discarded modes alone."
+)
+three = modes[r : r + 3]
+rebuilt = (three @ worst[moment].values.ravel() @ three).reshape(worst[moment].shape)
+parts = {
+    "error of the temperature": worst[moment],
+    f"its part in modes {r + 1} to {r + 3}": worst[moment].copy(data=rebuilt),
+}
+show(
+    cubes(Row(parts, "temperature")),
+    "That temperature error, beside its projection on the first three discarded modes.",
+    alt="Two cubes with nearly the same wavy pattern.",
+)
+by_run = error.reshape(len(validation.sample), -1)
+say(
+    "An error with a shape need not average out over many predictions, as noise would. Averaged over our "
+    f"{len(by_run)} validation runs, this one keeps {100 * rms(by_run.mean(axis=0)) / rms(by_run):.0f} % of its size, where "
+    f"independent noise would keep {100 / np.sqrt(len(by_run)):.0f} %."
 )
 
 # %% [markdown]
 # ## The library's defaults
 #
-# The defaults set no tolerance beforehand. They estimate how well the coefficients can be predicted, and
-# keep modes until truncation is small beside that.
+# A tolerance is chosen before we know how good the regression will be, and this one threw away modes that could have been predicted very well.
+# The defaults set none. They take whole trajectories as snapshots, estimate the regression's error by leaving out one run at a time,
+# and keep modes until truncation is small beside it. We try them on both studies. The second has this manifest.
+
+# %% tags=["hide-input"]
+chapter.manifest("geothermal_convecting")
 
 # %%
 rolls, rolls_validation = simulate("geothermal_convecting", training_runs=n)
 
 model = nirb.fit(few.temperature)
 convecting = nirb.fit(rolls.temperature)
+convecting_paper = nirb.fit(rolls.temperature, recipe="paper", tolerance=tolerance)
 
 # %% tags=["hide-input"]
 defaults = model.validate(validation.temperature)
 rolling = convecting.validate(rolls_validation.temperature)
-rolling_paper = nirb.fit(rolls.temperature, recipe="paper", tolerance=1e-3).validate(
-    rolls_validation.temperature
-)
 chapter.errors(
     {
-        "geothermal, the paper's recipe": reports["temperature", n],
+        "geothermal, the paper's recipe": small,
         "geothermal, defaults": defaults,
-        "convecting, the paper's recipe": rolling_paper,
+        "convecting, the paper's recipe": convecting_paper.validate(
+            rolls_validation.temperature
+        ),
         "convecting, defaults": rolling,
     }
 )
 say(
-    f"From {n} runs the defaults reach a temperature error of **{sci(defaults.rmse)}**, and "
-    f"**{sci(rolling.rmse)}** in the convecting study. The mean run would be off by {sci(defaults.baseline_rmse)} and "
-    f"{sci(rolling.baseline_rmse)}, so these surrogates have learnt something."
+    f"From the same {n} runs, the defaults reach a temperature error of **{sci(defaults.rmse)}**, and "
+    f"**{sci(rolling.rmse)}** in the convecting study. The baselines are {sci(defaults.baseline_rmse)} and "
+    f"{sci(rolling.baseline_rmse)}, so this time the small errors mean something."
+)
+expect(
+    defaults.rmse < small.rmse / 3 and defaults.rmse < rolling.rmse,
+    "the defaults beat the recipe, and find convection the harder study",
+)
+
+# %% [markdown]
+# Convection is the harder study. Its roll grows out of a disturbance, earlier in one run and later in another, so it has something of the
+# moving front. It would be far harder if the roll could turn either way. We gave every run the same disturbance, so that
+# round-off never makes that choice: a regressor cannot learn the toss of a coin.
+#
+# Remember what these errors measure. They say how well the surrogate imitates the simulator, which is itself off by more than that, as its test against exact conduction showed.
+# Further digits would tell us nothing more about a reservoir. Move the middle layer's Rayleigh number below, and watch when the roll appears.
+
+# %% tags=["hide-input"]
+expect(
+    defaults.rmse < checks.conduction_error(24) / 3, "the grid's error is the larger"
 )
 chapter.explorer(
     convecting,
@@ -323,69 +631,106 @@ chapter.explorer(
 # %% [markdown]
 # ## Paper beside this book
 #
-# All our values here are for gravity along the layers, which is our reading of the paper and not its text. With vertical
-# gravity nothing flows, and there is nothing to compare.
+# The first finding takes gravity as the paper's text gives it. All others hold only with gravity along the layers, which is our reading of
+# what was run.
 
 # %% tags=["hide-input"]
 paper = known["paper"]
-_, seconds = timed(lambda: kept.evaluate(kept.training_values[:1], time=0.8), 200)
-scaled = {
-    name: np.sqrt(reports[name, n].scaled_mse.item())
-    for name in ("pressure", "temperature")
-}
-gain = (
-    reports["temperature", n].rmse / reports["temperature", len(many.sample)].rmse
-).item()
-chapter.compare(
+scaled = {name: np.sqrt(reports[name, n].scaled_mse.item()) for name in paper["modes"]}
+gain = (small.rmse / large.rmse).item()
+sideways = "With gravity along the layers"
+chapter.set_ups(
     "2023",
     {
-        **{
-            f"Modes of {name} at 10⁻³ (Fig. 3), with gravity along the layers": (
-                count,
-                papers[name, n].n_modes,
-                verdict(
-                    chapter.near(papers[name, n].n_modes, count),
-                    "another solver and direction of gravity",
-                ),
-            )
-            for name, count in paper["modes"].items()
-        },
-        "Scaled error from the smaller set (Fig. 6c, f)": (
-            "reaches 10⁻³",
-            f"{sci(scaled['pressure'])} in pressure, {sci(scaled['temperature'])} in temperature",
-            verdict(max(scaled.values()) < 1e-3, "not reached"),
+        "Solver": (
+            f"DwarfElephant, on {paper['nodes']:,} nodes",
+            f"our own, on {cells:,} cells",
         ),
-        "Twice the runs change the accuracy (Fig. 6c, f; section 4.8)": (
-            "yes",
-            f"by a factor of {gain:.2f}",
-            verdict(gain > 1.2, "truncation rules our error"),
+        "Gravity": (
+            "across the layers, by its text",
+            "along them, as in its solver's test",
         ),
-        "Errors follow the discarded modes (Fig. 6b, e)": (
-            "yes",
-            f"{100 * explained:.0f} % in the next three",
-            verdict(explained > 0.5, "they are spread over more modes"),
+        "Training runs, in two sets": (
+            "{} and {}".format(*paper["training_runs"]),
+            f"{n} and {len(many.sample)}",
         ),
-        "One prediction (Table 5)": (
-            "1 ms",
-            duration(seconds),
-            verdict(seconds < 2e-3, "another machine"),
-        ),
+        "Validation runs": (paper["validation_runs"], len(validation.sample)),
+        "Tolerance of the POD": (sci(paper["tolerance"], 1), sci(tolerance, 1)),
     },
 )
+chapter.findings(
+    "2023",
+    [
+        Finding(
+            "With gravity across the layers, the temperature depends on the Rayleigh numbers",
+            "implied: it is a study of convection",
+            f"runs differ from their mean by {sci(baseline)} rms, in a range of 1",
+            "they differ by more than the paper's aim of 0.001",
+            baseline > paper["tolerance"],
+            "these ranges lie almost wholly below the onset of convection",
+        ),
+        *(
+            Finding.number(
+                f"{sideways}: modes of {name} (Fig. 3)", count, papers[name, n].n_modes
+            )
+            for name, count in paper["modes"].items()
+        ),
+        Finding(
+            f"{sideways}: the smaller training set reaches the accuracy aimed at (Fig. 6c, f)",
+            sci(paper["tolerance"], 1),
+            f"RMSE over the field's range of {sci(scaled['pressure'])} in pressure, and {sci(scaled['temperature'])} in temperature",
+            "both are under the paper's value",
+            max(scaled.values()) < paper["tolerance"],
+        ),
+        Finding(
+            f"{sideways}: twice the training runs change the accuracy (section 4.8)",
+            "yes; the text gives no figure",
+            f"the temperature's RMSE is divided by {gain:.2f}",
+            "it changes by a factor of 1.2 or more",
+            not chapter.near(gain, 1, 1.2),
+            "nearly all of our error is truncation",
+        ),
+        Finding(
+            f"{sideways}: errors have the pattern of the discarded modes (Fig. 6b, e)",
+            "yes",
+            f"the first three hold {100 * explained:.0f} % of the temperature's squared error",
+            "they hold more than half",
+            explained > 0.5,
+        ),
+    ],
+)
 say(
-    f"The paper's mesh has 11,269 nodes, and a run takes 85 s. Ours has {kept.grid.cells:,} cells, and takes "
-    f"{duration(many.run_seconds.mean())}, because the solver is made for this one box."
+    "The costs get no verdict. Our solver is quick because it is made for this one box, where the paper's can take any mesh."
+)
+_, seconds = timed(lambda: kept.evaluate(kept.training_values[:1], time=0.8), 200)
+chapter.timings(
+    "2023",
+    {
+        "One simulation": (
+            duration(paper["run_seconds"]),
+            duration(many.run_seconds.mean()),
+        ),
+        "Predicting one field at one time": (
+            duration(paper["prediction_seconds"]),
+            duration(seconds),
+        ),
+    },
 )
 
 # %% [markdown]
 # ## Summary
 #
-# - A small error proves nothing until it is held against the error of the mean run.
-# - With a loose tolerance, truncation rules the error, and more runs do not help.
-# - Where a field depends smoothly on few parameters, some tens of runs give errors far below those of
-#   any measurement.
-
-# %% [markdown]
+# - The Rayleigh number compares buoyant flow with conduction. A layer that is heated from below convects only above a threshold, and one
+#   that is heated from the side always does.
+# - A small error proves nothing until it is held against the baseline, the error of the mean run.
+# - With a loose tolerance, truncation rules the error. It then has the shape of the first discarded modes, and more runs do not help.
+# - Where a field depends smoothly on few parameters, some tens of runs make the surrogate's error smaller than the simulator's own.
+#
+# ## Further reading
+#
+# - [Nield and Bejan (2017)](https://doi.org/10.1007/978-3-319-49562-0) is the book on convection in porous media from which the paper takes its equations.
+# - [Degen et al. (2020)](https://doi.org/10.1007/s10596-019-09916-6) bring the intrusive reduced basis method to geoscience. [A later chapter](12_where_nirb_sits.ipynb) compares it with ours.
+#
 # ## Exercises
 #
 # ```{exercise} A surrogate of a curve · 5 minutes
@@ -409,11 +754,36 @@ say(f"The error is {sci(flux.rmse)}, against a baseline of {sci(flux.baseline_rm
 # ```
 
 # %% [markdown]
+# ```{exercise} The threshold · pencil and paper, 20 minutes
+# :label: geothermal-onset
+#
+# 1. From {eq}`geothermal-growth`, find the Rayleigh number at which a roll of wavenumber $a$ just grows. Show that
+#    it is least for a square roll. Why are both narrow and wide rolls harder to drive?
+# 2. Suppose that the outer layers let no water through, and that the middle one's faces kept their temperatures. What
+#    Rayleigh number, computed for the whole cube, would it need to convect? Compare with the figure of growth rates.
+# ```
+
+# %% [markdown] tags=["solution"]
+# ```{solution-start} geothermal-onset
+# :class: dropdown
+# ```
+#
+# Setting $s = 0$ gives $Ra = (a^2 + \pi^2)^2 / a^2 = (a + \pi^2/a)^2$. The bracket is least at $a = \pi$, where $Ra = 4\pi^2$. In a narrow roll
+# the warm and the cold water are close, and conduction evens them out. In a wide one, a little buoyancy must push water a long way sideways.
+#
+# The middle layer has a third of $L$ and a third of $\Delta T$, so by {eq}`geothermal-rayleigh` its own Rayleigh number is a ninth of the
+# cube's. It would need $36\pi^2$, about 355. The solver's threshold is far lower, because its outer layers are not sealed, and the roll reaches into them.
+# But it is well above the uniform cube's.
+#
+# ```{solution-end}
+# ```
+
+# %% [markdown]
 # ```{exercise} Two readings of a tolerance · 15 minutes
 # :label: geothermal-tolerance
 #
-# Many codes keep modes until the *energy*, the sum of squared singular values, is within a tolerance.
-# We take its square root. How many temperature modes would a tolerance of 10⁻³ keep on the energy,
+# Many codes keep modes until the discarded share of the *energy*, the sum of squared singular values, is within a tolerance.
+# We take that share's square root. How many temperature modes would a tolerance of 10⁻³ keep on the energy,
 # and with what error? Which reading gives the paper's seven?
 # ```
 
@@ -425,14 +795,18 @@ say(f"The error is {sci(flux.rmse)}, against a baseline of {sci(flux.baseline_rm
 # %% tags=["solution"]
 readings = {"square root": 1e-3, "energy": np.sqrt(1e-3)}
 fits = {
-    k: nirb.fit(few.temperature, recipe="paper", tolerance=t)
-    for k, t in readings.items()
+    reading: nirb.fit(few.temperature, recipe="paper", tolerance=value)
+    for reading, value in readings.items()
 }
 chapter.table_of_rows(
     {
-        k: {"modes": m.n_modes, "RMSE": m.validate(validation.temperature).rmse}
-        for k, m in fits.items()
+        reading: {"modes": f.n_modes, "RMSE": f.validate(validation.temperature).rmse}
+        for reading, f in fits.items()
     }
+)
+expect(
+    abs(fits["square root"].n_modes - 7) < abs(fits["energy"].n_modes - 7),
+    "the square root comes nearer to the paper's count",
 )
 
 # %% [markdown] tags=["solution"]
@@ -446,8 +820,8 @@ chapter.table_of_rows(
 # ```{exercise} How few runs would do? · 30 minutes
 # :label: geothermal-runs
 #
-# Plot the defaults' error in the convecting study for hypercubes of 6, 12 and 24 runs. By what power
-# of the number of runs does it fall? Monte Carlo averages converge with the power −½.
+# Find the defaults' error in the convecting study for hypercubes of 6, 12 and 24 runs. By what power
+# of the number of runs does it fall? The error of an average over random runs falls with the power −½.
 # ```
 
 # %% [markdown] tags=["solution"]
@@ -456,21 +830,89 @@ chapter.table_of_rows(
 # ```
 
 # %% tags=["solution"]
-sizes = [6, 12, 24]
-curve = [
-    nirb.fit(simulate("geothermal_convecting", training_runs=size)[0].temperature)
-    .validate(rolls_validation.temperature)
-    .rmse
-    for size in sizes
-]
+sizes, curve = [6, 12, 24], []
+for size in sizes:
+    runs, _ = simulate("geothermal_convecting", training_runs=size)
+    curve.append(nirb.fit(runs.temperature).validate(rolls_validation.temperature).rmse)
+
 table({"training runs": sizes, "RMSE": curve})
-say(
-    f"The error falls as the power {sci(np.polyfit(np.log(sizes), np.log(curve), 1)[0])}."
-)
+power = np.polyfit(np.log(sizes), np.log(curve), 1)[0]
+say(f"The error falls as the power {sci(power)}.")
+expect(power < -1, "the error falls much faster than an average's")
 
 # %% [markdown] tags=["solution"]
-# A regression exploits smoothness, which an average does not. That is why so few runs can be enough,
-# and why a kink or a jump in the response, as at the onset of convection, is so costly.
+# A regression exploits smoothness, which an average does not. That is why so few runs can be enough. The project shows what
+# happens when the smoothness is gone.
+#
+# ```{solution-end}
+# ```
+
+# %% [markdown]
+# ```{exercise} Across the threshold · a project, half a day
+# :label: geothermal-project
+#
+# Our two studies avoid the onset of convection. A real range of permeability would span it.
+#
+# 1. Simulate a uniform, closed square for Rayleigh numbers from 20 to 80, and fit the final heat flux through its top.
+#    Where is the error? Compare with a range of the same length that lies wholly above the threshold.
+# 2. Do better with the same number of runs. You might crowd them near the threshold, or fit only the convecting
+#    ones and use what you know of the rest.
+# 3. Take your remedy to the three-layer cube, where the threshold depends on all three parameters. Could the growth rate,
+#    which is smooth, serve as an input?
+# ```
+
+# %% [markdown] tags=["solution"]
+# ```{solution-start} geothermal-project
+# :class: dropdown
+# ```
+#
+# Here is the first part. One cell along $y$ makes the solver two-dimensional, and quick. We test half-way between the training runs.
+
+# %% tags=["solution"]
+import xarray as xr
+
+from nirb_cases import geothermal
+
+square = {"gravity": "z", "top": "closed", "shape": (12, 1, 12), "perturbation": 0.1}
+
+
+def heat_fluxes(rayleighs):
+    runs = [
+        geothermal.simulate(
+            ra_base=ra, ra_middle=ra, ra_top=ra, end_time=2, outputs=2, **square
+        )
+        for ra in rayleighs
+    ]
+    fluxes = [run.top_flux[-1].item() for run in runs]
+    return xr.DataArray(fluxes, {"ra": ("sample", rayleighs)}, "sample", "flux")
+
+
+figure, (left, right) = plt.subplots(1, 2, figsize=(8, 3))
+largest = []
+for low, high in [(20, 80), (45, 105)]:
+    fluxes = heat_fluxes(np.linspace(low, high, 17))
+    seen, unseen = fluxes[::2], fluxes[1::2]
+    miss = abs(nirb.fit(seen).predict(unseen) - unseen)
+    left.plot(fluxes.ra, fluxes, ".-")
+    right.semilogy(unseen.ra, miss, "o-", label=f"fitted from {low} to {high}")
+    largest.append(miss.max())
+for axes, label in [(left, "Nusselt number"), (right, "size of the error")]:
+    axes.axvline(4 * np.pi**2, color="0.5", ls=":")
+    axes.set(xlabel="Rayleigh number", ylabel=label)
+figure.legend(loc="outside upper right", ncols=2)
+show(
+    figure,
+    "The heat flux through a closed square, and the errors of two surrogates of it. The dotted line is the threshold.",
+    alt="A flat curve that turns sharply upward at the threshold. The surrogate that spans the turn has much larger errors.",
+)
+say(
+    f"Spanning the threshold makes the largest error {sci(largest[0] / largest[1])} times as large."
+)
+expect(largest[0] > 3 * largest[1], "the threshold is costly")
+
+# %% [markdown] tags=["solution"]
+# The flux is 1 up to the threshold, and then rises at once. A Gaussian process expects the same smoothness everywhere, so the kink spoils
+# it on both sides, and not only at the kink itself. The remedy is to give the regressor only smooth things to learn.
 #
 # ```{solution-end}
 # ```
