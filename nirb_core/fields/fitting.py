@@ -1,6 +1,7 @@
 """Fitting every field of a snapshot set, each with the keywords that are meant for it."""
 
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +11,7 @@ from ..labels.categories import with_categories
 from ..labels.mesh import at_rest, is_moving, to_keep
 from ..surrogate import Surrogate
 from .clocks import clock_of, on_own_times
-from .moving import fit_positions, positions_of
+from .moving import fit_positions, places
 from .several import MultiSurrogate, naming
 
 
@@ -28,17 +29,21 @@ def fit_fields(fit: Callable[..., Surrogate], field: xr.Dataset, **keywords: Any
         _check_names(key, value, names)
     runs = at_rest(with_categories(runs, (runs[name] for name in names)))
     given = keywords.pop("attachments")
-    positions = fit_positions(fit, runs, given)
-    runs = runs.drop_vars([name for name, coord in runs.coords.items() if is_moving(coord)])
-    mesh = runs.drop_dims(["sample", "time"], errors="ignore")
-    mesh = to_keep(mesh).merge(to_keep(given), compat="override").drop_attrs(deep=False)
+    clocks = {name: clock_of(runs[name]) for name in names}
+    mesh = to_keep(runs.drop_dims(["sample", *clocks.values()], errors="ignore"))
+    mesh = mesh.merge(to_keep(given), compat="override").drop_attrs(deep=False)
+    moving = {str(name): coord for name, coord in runs.coords.items() if is_moving(coord)}
+    idle = [k for k, x in moving.items() if not any(places(x.dims, runs[f], mesh) for f in names)]
+    positions = fit_positions(fit, runs.drop_vars(idle), given)
 
-    models, clocks = {}, {name: clock_of(runs[name]) for name in names}
+    models = {}
     for name in names:
-        one = on_own_times(runs[name], clocks[name])
-        with naming(name):
-            model = fit(one, attachments=mesh, **_keywords_of(one, names, keywords))
-        models[name] = replace(model, positions=positions_of(positions, runs[name].dims, mesh))
+        one = on_own_times(runs[name].drop_vars(moving, errors="ignore"), clocks[name])
+        attachments = mesh if set(one.dims) - {"sample", "time"} else to_keep(given)
+        with naming(name) if len(names) > 1 else nullcontext():
+            model = fit(one, attachments=attachments, **_keywords_of(one, names, keywords))
+        own = {k: p for k, p in positions.items() if places(p.static.dims, runs[name], mesh)}
+        models[name] = replace(model, positions=own)
     return MultiSurrogate(models, {name: dim for name, dim in clocks.items() if dim != "time"})
 
 

@@ -6,7 +6,7 @@ such as ``x(sample, node)``, are fields like any other, and get surrogates of th
 """
 
 import warnings
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -97,13 +97,7 @@ def with_positions(report: xr.Dataset, model: Fitted, runs: ValidationRuns) -> x
     return report
 
 
-def positions_of(
-    positions: Mapping[str, Model], dims: tuple[Hashable, ...], mesh: xr.Dataset
-) -> dict[str, Model]:
-    """Those that a field with these dimensions needs. One on cells needs the nodes' too."""
-    usable = {*dims, *(["node"] if "cell" in dims and "mesh_connectivity" in mesh else [])}
-    return {
-        name: position
-        for name, position in positions.items()
-        if set(position.grid.dims) <= usable and ("time" in dims or not position.grid.transient)
-    }
+def places(dims: Iterable[Hashable], field: xr.DataArray, mesh: xr.Dataset) -> bool:
+    """Whether a coordinate with these dimensions places a field. Nodes also place their cells."""
+    nodes = ["node"] if "cell" in field.dims and "mesh_connectivity" in mesh else []
+    return set(dims) <= {*field.dims, *nodes}

@@ -49,4 +49,8 @@ def index_of(label: Any, choices: tuple[Choice, ...]) -> int | None:
     if label in choices:
         return choices.index(label)
     alike = [i for i, choice in enumerate(choices) if str(choice).casefold() == text.casefold()]
+    if not alike and text.casefold() in SPELLINGS:  # True may stand for a choice "yes".
+        position = SPELLINGS[text.casefold()]
+        words = [SPELLINGS.get(str(choice).casefold()) for choice in choices]
+        alike = [words.index(position)] if sorted(map(str, words)) == ["0", "1"] else []
     return alike[0] if len(alike) == 1 else None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Protocol, Self
+from typing import Any, Protocol
 
 import numpy as np
 import xarray as xr
@@ -37,7 +37,7 @@ class Fitted:
     training: RunSummary
     keywords: Keywords
     attachments: xr.Dataset
-    positions: Mapping[str, Self] = field(default_factory=dict)
+    positions: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
     def error_bars(self) -> ErrorBars:

@@ -123,8 +123,8 @@ class Stencil:
 
     def refuse_unknown(self, blend: Blend) -> None:
         """Refuse points that are masked at some times or in some runs, but not in all."""
-        known = blend.known.reshape(-1, len(self.places.names), len(self.offsets))
-        faulty = (known != known[0]).any(axis=2) | ~known.any(axis=2)
+        known: np.ndarray = blend.known.reshape(-1, len(self.places.names), len(self.offsets))
+        faulty = np.any(known != known[0], axis=2) | ~np.any(known, axis=2)
         self.places.refuse(faulty, "in a cell that is masked at some times, or in some runs")
 
     @cached_property

@@ -27,7 +27,7 @@ def time_units(axis: xr.DataArray) -> str:
 
 def to_numbers(times: Any, axis: xr.DataArray) -> np.ndarray:
     """Numbers, dates or durations in the :func:`time_units` of the stored times ``axis``."""
-    values = _typed(times)
+    values = as_times(times)
     if values.dtype.kind not in "Mm":
         return values
     unit, _, origin = time_units(axis).partition(" since ")
@@ -55,21 +55,26 @@ def to_labels(numbers: np.ndarray, axis: xr.DataArray) -> np.ndarray:
     return np.where(stored[position] == numbers, axis.values[position], labels)  # Unrounded.
 
 
-def _typed(times: Any) -> np.ndarray:
+def as_times(times: Any) -> np.ndarray:
     """An array of floats, of NumPy's dates or of its durations, from objects and text too."""
     values = np.asarray(times)
     if values.dtype.kind in "Mm":
         return values
     try:
         if values.dtype.kind in "OU" and values.size:
-            return np.reshape([_one(value) for value in values.ravel().tolist()], values.shape)
+            each = [_one(value) for value in values.ravel().tolist()]
+            if len({type(value) for value in each}) > 1:
+                raise ValueError("these are of more than one kind")
+            return np.reshape(each, values.shape)
         return values.astype(float)
     except (TypeError, ValueError) as error:
         raise ValueError(f"'time' must be numbers, dates or durations: {error}") from error
 
 
 def _one(time: Any) -> Any:
-    if isinstance(time, date | np.datetime64) or (isinstance(time, str) and time.count("-") > 1):
+    if isinstance(time, date | np.datetime64) or (
+        isinstance(time, str) and time[1:].count("-") > 1
+    ):
         return pd.Timestamp(time).to_datetime64()  # In UTC, if it has a zone.
     if isinstance(time, timedelta | np.timedelta64):
         return pd.Timedelta(time).to_timedelta64()

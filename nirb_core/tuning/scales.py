@@ -27,6 +27,7 @@ def choose_scales(runs: Runs, u: np.ndarray, given: dict[str, str]) -> dict[str,
             zip(runs.summary.parameters, runs.summary.values.T, strict=True)
         )
         if p.name not in given
+        and not p.choices
         and min(p.low, values.min()) > 0
         and values.max() >= SPAN * values.min()
         and len(levels(values)) > 3

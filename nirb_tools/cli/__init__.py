@@ -8,8 +8,14 @@ from typing import Any
 import click
 
 from ..book.commands import COMMANDS
-from .ensembles import collect, example, run, sample
-from .surrogates import explore, fit, predict, tune, validate
+from .collection import collect
+from .designs import sample
+from .ensembles import run
+from .examples import example
+from .fitting import fit, tune
+from .predict import predict
+from .sliders import explore
+from .validation import validate
 
 
 class Steps(click.Group):

@@ -15,6 +15,8 @@ import click
 if TYPE_CHECKING:
     from nirb_core import MultiSurrogate, Surrogate
 
+#: What files call a field that has no name.
+UNNAMED = "values"
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 profile = click.option("--profile", help="One of the manifest's profiles.")
@@ -47,6 +49,15 @@ def check_output(path: Path, overwrite: bool, inputs: Iterable[Path | str | None
         raise ValueError(f"{path} exists. Give --overwrite to replace it.")
 
 
+def check_page(path: Path) -> None:
+    """A web page under another suffix would open in no program."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        way = "A browser can print it to PDF." if path.suffix.lower() == ".pdf" else ""
+        raise ValueError(
+            f"This is written as a web page: call it {path.with_suffix('.html')}. {way}"
+        )
+
+
 def one_field(model: Surrogate | MultiSurrogate, name: str | None) -> Surrogate:
     """The field that ``--field`` names. It may be left out if the model has only one."""
     fields = fields_of(model, [name] if name else [])
@@ -57,7 +68,7 @@ def one_field(model: Surrogate | MultiSurrogate, name: str | None) -> Surrogate:
 
 def fields_of(model: Surrogate | MultiSurrogate, names: Sequence[str] = ()) -> dict[str, Surrogate]:
     """A model of either kind by its fields' names: those that are named, or else all."""
-    fields = dict(model) if isinstance(model, Mapping) else {model.grid.name or "values": model}
+    fields = dict(model) if isinstance(model, Mapping) else {model.grid.name or UNNAMED: model}
     if unknown := [name for name in names if name not in fields]:
         raise ValueError(f"The model has no field {unknown[0]!r}, only {', '.join(fields)}.")
     return {name: fields[name] for name in names or fields}

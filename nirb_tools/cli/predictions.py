@@ -6,70 +6,102 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 from tqdm import tqdm
 
 import nirb_core as nirb
-from nirb_core.labels.query import read_times
+from nirb_core.fields.clocks import without_time
+from nirb_core.times.dates import as_times, time_units, to_numbers
 
-from ..files.tables import read_table
+from ..files.tables.dates import is_date, read_dates
+from ..files.tables.kinds import read_parameters
 
 #: A block has at most this many rows, and this many bytes in a field.
 BLOCK_ROWS = 25_000
 BLOCK_BYTES = 16_000_000
 
 
-def read_cases(path: str | os.PathLike[str], model: nirb.Surrogate) -> pd.DataFrame:
-    """A table of the model's parameters. For a transient field it may have a column ``time``."""
-    grid = model.grid
-    time = {"time": grid.time_units} if grid.transient else {}
-    cases = read_table(path, {p.name: p.units for p in model.inputs}, time)
+def read_cases(path: str | os.PathLike[str], model: nirb.MultiSurrogate) -> pd.DataFrame:
+    """A table of the model's parameters. For transient fields it may have a column ``time``."""
+    grids = [field.grid for field in model.values() if field.grid.transient]
+    cases = read_parameters(path, model.inputs, {"time": grids[0].time_units} if grids else {})
     return cases.drop(columns="set", errors="ignore")
 
 
 def predictions(
-    model: nirb.Surrogate,
+    model: nirb.MultiSurrogate,
     cases: pd.DataFrame,
-    times: Sequence[float] = (),
+    times: Sequence[str] = (),
     uncertainty: bool = False,
     extrapolate: bool = False,
 ) -> Iterator[xr.Dataset]:
-    """The field, in blocks along ``sample``, and if asked for ``<field>_uncertainty``."""
-    if times and not model.grid.transient:
+    """The fields, in blocks along ``sample``, and if asked for each ``<field>_uncertainty``."""
+    if times and not any(field.grid.transient for field in model.values()):
         raise ValueError("The field is steady: it takes no time.")
     if times and "time" in cases:
         raise ValueError("The table has a column 'time', so it needs no other times.")
+    moments = _moments(times)
 
     def answer(rows: pd.DataFrame) -> xr.Dataset:
         query: Any = rows  # In a table, a time belongs to its row. In a dict, times hold for all.
         if times:
-            query = {key: rows[key].to_numpy() for key in rows} | {"time": sorted(set(times))}
+            query = {key: rows[key].to_numpy() for key in rows} | {"time": moments}
         try:
-            field = model.predict(query, extrapolate)
-            name = field.name or "values"
-            fields = {name: field}
+            block = _with_nodes(model.predict(query, extrapolate), model, query, extrapolate)
             if uncertainty:
-                fields[f"{name}_uncertainty"] = model.uncertainty(query, extrapolate)
+                for name, deviation in model.uncertainty(query, extrapolate).items():
+                    block[f"{name}_uncertainty"] = deviation.variable
         except ValueError as error:
             if len(rows) == 1:
                 raise ValueError(f"Row {rows.index[0]}: {error}") from error
             answer(rows.iloc[: len(rows) // 2])  # Find the row by halving.
             answer(rows.iloc[len(rows) // 2 :])
             raise
-        block = xr.Dataset(fields).drop_vars([*rows.columns, "sample"])
-        if "time" in block.dims and block["time"].dtype.kind in "Mm":  # Files hold plain numbers.
-            numbers = read_times(block["time"].values, model.grid, extrapolate=True)
-            block.coords["time"] = ("time", numbers, {"units": model.grid.time_units})
-        return block
+        return _with_plain_times(block.drop_vars([*rows.columns, "sample"]), model)
 
     # Whatever times are asked for, the model may work through all those that it has stored.
-    asked = max(field.nbytes for field in answer(cases.iloc[:1]).values())
-    stored = model.predict(cases.iloc[:1][list(model.parameters)], extrapolate).nbytes
+    asked = sum(field.nbytes for field in answer(cases.iloc[:1]).values())
+    stored = max(field.training.mean.nbytes for field in model.values())
     compared = 8 * len(model.training_values)  # A regressor may compare a row with every run.
     size = min(BLOCK_ROWS, max(1, BLOCK_BYTES // max(asked, stored, compared)))
     for start in range(0, len(cases), size):
         yield answer(cases.iloc[start : start + size])
+
+
+def _moments(times: Sequence[str]) -> np.ndarray:
+    """The values of ``--time`` in order: numbers, dates, or durations such as "12 hours"."""
+    if any(map(is_date, times)):
+        try:
+            return np.unique(read_dates(times, [0] * len(times)))
+        except ValueError as cause:
+            raise ValueError(f"--time:{str(cause).partition(':')[2]}.") from None
+    return np.unique(as_times(times))
+
+
+def _with_nodes(
+    block: xr.Dataset, model: nirb.MultiSurrogate, query: Any, extrapolate: bool
+) -> xr.Dataset:
+    """A field on cells does not carry the positions of their nodes, which a file needs."""
+    for field in model.values():
+        for name, position in field.positions.items():
+            if name not in block.coords:
+                own = (
+                    query if position.grid.transient or "time" not in query else without_time(query)
+                )
+                block.coords[name] = position.predict(own, extrapolate).variable
+    return block
+
+
+def _with_plain_times(block: xr.Dataset, model: nirb.MultiSurrogate) -> xr.Dataset:
+    """Files hold times as numbers, with units such as "days since 2024-01-01"."""
+    for dim in {"time", *model.clocks.values()} & set(block.dims):
+        if (axis := block[dim]).dtype.kind in "Mm":
+            grids = (field.grid for name, field in model.items() if field.grid.transient)
+            stored = next(g.coords["time"] for g in grids if g.coords["time"].dtype.kind in "Mm")
+            block.coords[dim] = dim, to_numbers(axis.values, stored), {"units": time_units(stored)}
+    return block
 
 
 def counted(blocks: Iterator[xr.Dataset], rows: int) -> Iterator[xr.Dataset]:

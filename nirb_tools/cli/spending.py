@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .options import working
-from .surrogates import training_runs
+from .options import one_field, working
+from .training import only_field, training_runs
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,15 +23,15 @@ if TYPE_CHECKING:
 BATCH = 8
 
 
-def next_runs(model_file: Path, runs: int, avoid: Path | None) -> pd.DataFrame:
+def next_runs(model_file: Path, runs: int, avoid: Path | None, field: str | None) -> pd.DataFrame:
     """A table of the model's next runs, named so that they follow its own."""
     import nirb_core as nirb
 
-    from ..files.tables import read_table
+    from ..files.tables.kinds import read_parameters
     from ..runner.growth import as_training_runs
 
-    model = nirb.load(model_file)
-    failed = read_table(avoid, {p.name: p.units for p in model.inputs}) if avoid else None
+    model = one_field(nirb.load(model_file), field)
+    failed = read_parameters(avoid, model.inputs) if avoid else None
     taken = [*model.training.names, *(() if failed is None else failed.index)]
     return as_training_runs(nirb.suggest(model, runs, failed), taken)
 
@@ -95,5 +95,5 @@ class Goal:
         with ExitStack() as files, working("Fitting"), warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".* was written without the runs")
             warnings.simplefilter("ignore", nirb.FewSnapshotsWarning)
-            runs, _ = training_runs((path,), self.field, self.without, files)
-            return nirb.fit(runs, keep=self.keep)
+            runs = training_runs([path], [self.field] if self.field else [], self.without, files)
+            return nirb.fit(only_field(runs, path), keep=self.keep)

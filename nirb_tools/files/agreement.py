@@ -6,8 +6,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from nirb_core.fields.clocks import clock_of
+
 #: Coordinates agree if they differ by less than this share of their extent.
 COORDINATE_TOLERANCE = 1e-6
+AXES = ("z", "y", "x", "z_cell", "y_cell", "x_cell")
 
 
 def difference(run: xr.Dataset, first: xr.Dataset) -> str | None:
@@ -37,6 +40,59 @@ def difference(run: xr.Dataset, first: xr.Dataset) -> str | None:
             kind = "its mesh is in another order" if reordered else "its mesh differs"
             return f"{kind} ({name}[{at}] is {values[at]}, not {wanted[at]})"
     return None
+
+
+def mismatch(run: xr.Dataset, first: xr.Dataset) -> str | None:
+    """As :func:`difference`, but a mesh may have moved, or be one that can be resampled."""
+    if needs_resampling(run, first):
+        return difference(_without_space(run), _without_space(first))
+    names = moved(run, first)
+    in_place = {
+        k: run[k].variable.copy(data=first[k].transpose(*run[k].dims).values) for k in names
+    }
+    return difference(run.assign_coords(in_place), first)
+
+
+def moved(run: xr.Dataset, first: xr.Dataset) -> list[str]:
+    """The positions that differ. If they are only in another order, nothing has moved."""
+    names, shuffled = [], True
+    for name, coord in first.coords.items():
+        is_time = coord.ndim == 1 and clock_of(coord) in coord.dims
+        if is_time or not coord.ndim or name not in run.coords or run[name].sizes != coord.sizes:
+            continue
+        wanted, values = coord.values.ravel(), run[name].transpose(*coord.dims).values.ravel()
+        kinds = {wanted.dtype.kind, values.dtype.kind}
+        if "f" in kinds and kinds <= {*"iuf"} and not _same(values, wanted).all():
+            names.append(str(name))
+            shuffled &= bool(_same(np.sort(values), np.sort(wanted)).all())
+    return [] if shuffled else names
+
+
+def needs_resampling(run: xr.Dataset, first: xr.Dataset) -> bool:
+    """Whether they have other cells, and of a kind that VTK can interpolate in."""
+    if "mesh_offsets" in run.coords and "mesh_offsets" in first.coords:
+        parts = ("mesh_connectivity", "mesh_offsets", "mesh_cell_types")
+        same = all(np.array_equal(run[part], first[part]) for part in parts)
+        return not same or run.sizes.get("node") != first.sizes.get("node")
+    axes = [axis for axis in AXES if axis in run.indexes and axis in first.indexes]
+    return any(run.sizes[axis] != first.sizes[axis] for axis in axes)
+
+
+def space_of(field: xr.DataArray, run: xr.Dataset) -> list[str]:
+    """Those of a field's dimensions that resampling replaces."""
+    if "mesh_offsets" in run.coords:
+        return [dim for dim in ("node", "cell") if dim in field.dims]
+    return [axis for axis in AXES if axis in field.dims and axis in run.indexes]
+
+
+def _without_space(run: xr.Dataset) -> xr.Dataset:
+    """One place of each field stands for all: it has their units, and their other dimensions."""
+    space = {dim for dim in map(str, run.dims) if dim.startswith("mesh_") or dim.endswith("_edge")}
+    space |= {*AXES, "node", "cell"} & set(run.dims)
+    placed = [name for name, coord in run.coords.items() if space & set(coord.dims)]
+    units = {f"coordinate {axis}": run[axis].attrs.get("units") for axis in "xyz" if axis in placed}
+    run = run.drop_vars(placed).isel(dict.fromkeys(space, slice(1)), missing_dims="ignore")
+    return run.assign_coords({axis: ((), 0, {"units": text}) for axis, text in units.items()})
 
 
 def _same(values: np.ndarray, wanted: np.ndarray, times: bool = False) -> np.ndarray:

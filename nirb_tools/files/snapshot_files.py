@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -16,15 +16,17 @@ import xarray as xr
 
 import nirb_core as nirb
 from nirb_core.files.whole import NETCDF_LOCK, written_whole
+from nirb_core.labels.mesh import is_moving
 
-from .snapshots import agreeing, sample_coordinates
+from .snapshots import sample_coordinates
+from .stacking import Runs, stacked
 
 FORMAT = 1
 
 
 def write_snapshots(
     path: str | os.PathLike[str],
-    runs: Iterable[xr.Dataset],
+    runs: Runs,
     design: pd.DataFrame,
     parameters: Sequence[nirb.Parameter],
     left_out: Sequence[str] = (),
@@ -37,8 +39,11 @@ def write_snapshots(
     if design.empty:
         raise ValueError(f"No run is left to write to {path}.")
     attrs = {"failed_parameters": json.dumps(failed)} if failed else {}
-    blocks = (run.expand_dims("sample").assign_attrs(attrs) for run in agreeing(runs, design))
-    write_blocks(path, blocks, design, parameters, left_out)
+
+    def write(blocks: Iterator[xr.Dataset]) -> None:
+        write_blocks(path, (b.assign_attrs(attrs) for b in blocks), design, parameters, left_out)
+
+    stacked(runs, design, write)
 
 
 def write_blocks(
@@ -50,7 +55,8 @@ def write_blocks(
 ) -> None:
     """Write runs that are known to agree, and that come some at a time along ``sample``."""
     blocks = chain([block := next(blocks)], blocks)
-    first = block.isel(sample=0)
+    moving = [str(name) for name, coord in block.coords.items() if is_moving(coord)]
+    first = block.isel(sample=0).reset_coords(moving)  # They are written as the fields are.
     labels = sample_coordinates(design, parameters)
     frame = xr.Dataset(coords={**first.coords, **labels.coords}, attrs=first.attrs)
     frame.attrs["nirb_snapshot_format"] = FORMAT
@@ -61,6 +67,7 @@ def write_blocks(
             with NETCDF_LOCK:
                 frame.drop_encoding().to_netcdf(draft, engine="netcdf4")
                 file = netCDF4.Dataset(draft, "a")
+                file.coordinates = " ".join([*getattr(file, "coordinates", "").split(), *moving])
             try:
                 _write_fields(file, first, blocks)
             finally:
@@ -76,9 +83,12 @@ def _write_fields(file: netCDF4.Dataset, first: xr.Dataset, blocks: Iterator[xr.
     row = 0
     for block in blocks:
         with NETCDF_LOCK:
-            for name, field in block.data_vars.items():
-                file[str(name)][row : row + len(field)] = field.values
+            for name in first.data_vars:
+                file[str(name)][row : row + block.sizes["sample"]] = block[name].values
         row += block.sizes["sample"]
+    with NETCDF_LOCK:
+        for name in first.data_vars:  # The last block knows the resampling's error in all.
+            file[str(name)].setncatts(block[name].attrs)
 
 
 def _close(file: netCDF4.Dataset | xr.Dataset) -> None:
@@ -93,8 +103,7 @@ def _add_fields(file: netCDF4.Dataset, first: xr.Dataset) -> None:
     for name, field in first.data_vars.items():
         dims = ("sample", *map(str, field.dims))
         dtype = np.result_type(field.dtype, np.float32)  # A later run may not hold whole numbers.
-        variable = file.createVariable(str(name), dtype, dims, fill_value=False, contiguous=True)
-        variable.setncatts(field.attrs)
+        file.createVariable(str(name), dtype, dims, fill_value=False, contiguous=True)
 
 
 def open_snapshots(path: str | os.PathLike[str]) -> tuple[xr.Dataset, xr.Dataset]:

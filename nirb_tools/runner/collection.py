@@ -40,14 +40,18 @@ class Unfinished(ValueError):
 
 
 def read_finished(
-    paths: Mapping[str, Path], fields: Sequence[str], times: Times, uneven_ends: bool = False
+    paths: Mapping[str, Path],
+    fields: Sequence[str],
+    times: Times,
+    uneven_ends: bool = False,
+    mesh: Path | None = None,
 ) -> Iterator[xr.Dataset]:
     """Each run in turn. If any is unfinished, look at the rest and raise :class:`Unfinished`."""
     comparison, causes = Comparison(), {}
     first_times = None
     for name, path in paths.items():
         try:
-            run, stored = read_with_times(path, fields, times)
+            run, stored = read_with_times(path, fields, times, mesh)
             check_values(run)
         except ValueError as error:
             causes[name] = str(error).rstrip(".")

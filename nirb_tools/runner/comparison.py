@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
-from ..files.agreement import difference
+from ..files.agreement import mismatch
 
 #: A solver may overshoot its end time with its last step, by up to this share of the whole run.
 OVERSHOOT = 0.1
@@ -90,9 +90,9 @@ class Comparison:
         if own_times != other_times and _ends_sooner(shorter, longer):
             # A solver that gives up may write once more, between two of its output times.
             common = slice(shorter.sizes["time"] - 1)
-            cause = difference(run.isel(time=common), other.isel(time=common))
+            cause = mismatch(run.isel(time=common), other.isel(time=common))
         else:
-            cause = difference(run, other)
+            cause = mismatch(run, other)
         if cause:
             raise ValueError(
                 f"Run {name} cannot be stacked with run {other_name}: {cause}. "

@@ -87,8 +87,8 @@ def simulate(
 
     def snapshots(kind: str, rows: pd.DataFrame) -> xr.Dataset:
         rows = rows.loc[[number for number in rows.index if f"{kind} run {number}" in finished]]
-        runs = (load_run(finished[f"{kind} run {number}"]) for number in rows.index)
-        return stack(runs, rows, manifest.parameters)
+        paths = [finished[f"{kind} run {number}"] for number in rows.index]
+        return stack(lambda: map(load_run, paths), rows, manifest.parameters)
 
     return snapshots("training", training), snapshots("validation", validation)
 

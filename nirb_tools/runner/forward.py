@@ -17,6 +17,7 @@ import numpy as np
 
 from nirb_core.files.cache import cache_folder
 
+from ..files.readers import read_mesh
 from .job import ForwardModel, FunctionCall, Job, ProgramCall
 from .manifest import Manifest, Program
 from .program import locate_program, placeholders
@@ -52,6 +53,9 @@ def forward_model(manifest: Manifest) -> ForwardModel:
         making += [call.command, environment, call.templates, _digests(files)]
         # How the output is read decides the cached fields, but not the program's own files.
         reading = [call.output, call.fields, call.times]
+        if call.mesh:
+            read_mesh(call.mesh)  # A fault in it should show before any run, not after each.
+            reading.append(file_digest(call.mesh))
     return ForwardModel(
         call,
         surroundings,
@@ -134,6 +138,7 @@ def _program(
         program.output,
         program.fields,
         program.times,
+        folder / program.mesh if program.mesh else None,
     )
     return call, copied | {f"import {module}": path for module, path in modules.items()}
 

@@ -18,6 +18,7 @@ from nirb_core.labels.checks import check_units
 
 from ..files.agreement import difference
 from ..files.snapshot_files import open_snapshots, write_snapshots
+from ..files.stacking import as_simulated
 from .cache import load_run
 from .manifest import MAX_RUNS, Manifest
 from .progress import Failure
@@ -48,7 +49,10 @@ class StoredStudy:
         """Refuse a file whose runs have other parameters than the manifest's."""
         train, validation = open_snapshots(path)
         with train:
-            labels = {k for k, c in train.coords.items() if "sample" in c.dims} - {"sample", "set"}
+            labels = {k for k, c in train.coords.items() if c.dims == ("sample",)} - {
+                "sample",
+                "set",
+            }
             if labels != set(manifest.ranges):
                 raise ValueError(
                     f"{path} cannot grow: its runs have {', '.join(sorted(map(str, labels)))}, and "
@@ -62,7 +66,7 @@ class StoredStudy:
             values = json.loads(train.attrs.get("failed_parameters", "{}"))
         if table.empty or not table.index.is_unique:
             raise ValueError(f"{path} cannot grow: it needs runs, each with a name of its own.")
-        failed = pd.DataFrame(list(values.values()), list(values), list(manifest.ranges), float)
+        failed = pd.DataFrame(list(values.values()), list(values), list(manifest.ranges))
         return cls(path, manifest, table, left_out, failed, path.stat().st_mtime_ns)
 
     @property
@@ -124,7 +128,7 @@ class StoredStudy:
 
         left_out = [*self.left_out, *(failure.run for failure in failures)]
         failed = self.failed.to_dict("index") | {f.run: f.parameters for f in failures}
-        write_snapshots(self.path, runs(), table, self.manifest.parameters, left_out, failed)
+        write_snapshots(self.path, runs, table, self.manifest.parameters, left_out, failed)
         return self.read(self.path, self.manifest)
 
     def _stored(self, names: Iterable[str]) -> Generator[xr.Dataset, None, None]:
@@ -137,7 +141,7 @@ class StoredStudy:
             for runs, i in map(place.__getitem__, names):
                 with NETCDF_LOCK:
                     run = runs.isel(sample=i).drop_vars(labels, errors="ignore").compute()
-                yield run.drop_encoding()
+                yield as_simulated(run.drop_encoding())
 
 
 def as_training_runs(values: pd.DataFrame, taken: Iterable[object]) -> pd.DataFrame:

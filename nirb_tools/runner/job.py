@@ -38,6 +38,8 @@ class ProgramCall:
     output: str
     fields: list[str] | None
     times: Times
+    #: The file of a mesh to resample on.
+    mesh: Path | None = None
 
 
 @dataclass(frozen=True)

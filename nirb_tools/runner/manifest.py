@@ -24,6 +24,13 @@ MAX_RUNS = 100_000
 #: Names that snapshot sets and parameter tables use for something else.
 RESERVED = ("sample", "time", "run", "set", "run_seconds", "manifest_folder")
 
+#: For each kind of parameter, the keys that it needs and those that it may have.
+KINDS: list[tuple[set[str], set[str]]] = [
+    ({"range"}, {"scale", "distribution", "integer"}),
+    ({"mean", "deviation"}, {"scale"}),
+    ({"choices"}, set()),
+]
+
 Count = Annotated[int, Field(ge=0, le=MAX_RUNS, strict=True)]
 Seed = Annotated[int, Field(ge=0, strict=True)]
 Number = Annotated[float, Field(strict=True)]
@@ -47,10 +54,40 @@ class Section(pydantic.BaseModel):
 class Range(Section):
     """One entry under ``parameters``. See :class:`nirb_core.Parameter`."""
 
-    range: tuple[Number, Number]
+    range: tuple[Number, Number] | None = None
+    mean: Number | None = None
+    deviation: Number | None = None
+    choices: list[JsonValue] | None = None
+    integer: Annotated[bool, Field(strict=True)] = False
     scale: Literal["linear", "log"] = "linear"
     distribution: Literal["uniform", "normal"] = "uniform"
     units: str = ""
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _switch(cls, entry: Any) -> Any:
+        return {"choices": [False, True]} if entry == "switch" else entry
+
+    @pydantic.model_validator(mode="after")
+    def _of_one_kind(self) -> Range:
+        given = {key for key in self.model_fields_set if getattr(self, key) is not None}
+        if self.distribution == "normal" and "mean" in given:
+            given.remove("distribution")
+        for needed, allowed in KINDS:
+            if needed <= given:
+                if odd := given - needed - allowed - {"units"}:
+                    raise ValueError(f"{min(odd)!r} does not go with {max(needed)!r}")
+                return self
+        raise ValueError("give 'range', or 'mean' and 'deviation', or 'choices'")
+
+    def parameter(self, name: str) -> nirb.Parameter:
+        if self.range is not None:
+            described = self.scale, self.distribution, self.units
+            return nirb.Parameter(name, *self.range, *described, integer=self.integer)
+        if self.mean is not None and self.deviation is not None:
+            return nirb.Parameter.normal(name, self.mean, self.deviation, self.scale, self.units)
+        choices: Any = self.choices  # The parameter refuses what cannot be a choice.
+        return nirb.Parameter.categorical(name, choices, self.units)
 
 
 class Seeds(Section):
@@ -78,6 +115,7 @@ class Program(Section):
     fields: list[str] | None = None
     times: Literal["last"] | list[Number] | None = None
     uneven_ends: bool = False
+    mesh: str | None = None
 
     @pydantic.model_validator(mode="after")
     def _consistent(self) -> Program:
@@ -157,10 +195,7 @@ class Manifest(Profile):
 
     @property
     def parameters(self) -> tuple[nirb.Parameter, ...]:
-        return tuple(
-            nirb.Parameter(name, *entry.range, entry.scale, entry.distribution, entry.units)
-            for name, entry in self.ranges.items()
-        )
+        return tuple(entry.parameter(name) for name, entry in self.ranges.items())
 
     def profile(self, name: str | None = None) -> Profile:
         """A profile's run counts and complete settings; by default the current profile's."""

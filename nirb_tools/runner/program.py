@@ -141,7 +141,7 @@ def _execute(command: list[str], folder: Path, environment: dict[str, str], limi
 def _read(record: Record, call: ProgramCall) -> Result:
     folder = record.path.parent
     output = folder / fill(call.output, record.keywords)
-    run, stored = read_with_times(output, call.fields, call.times)
+    run, stored = read_with_times(output, call.fields, call.times, call.mesh)
     try:
         check_values(run)
     except ValueError as error:

@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +30,7 @@ if __name__ == "__main__":
     for cells in (500_000, 5_000_000):
         with tempfile.TemporaryDirectory() as folder:
             snapshots = Path(folder, "runs.nc")
-            write_snapshots(snapshots, runs(design, cells), design, PARAMETERS)
+            write_snapshots(snapshots, partial(runs, design, cells), design, PARAMETERS)
             command = [
                 sys.executable,
                 "-m",

@@ -38,7 +38,7 @@ def test_collect_says_which_columns_are_parameters(command, outputs, tmp_path):
 @pytest.mark.parametrize(
     "line, option",
     [
-        ("fit runs.csv --field T --field p -o m.nc", "--field"),
+        ("tune runs.csv --field T --field p -o m.yml", "--field"),
         ("fit runs.csv --modes=2 -o m.nc --modes 3", "--modes"),
         ("collect runs.csv {run}.npy -o m.nc --output n.nc", "--output"),
     ],
@@ -92,5 +92,5 @@ def test_a_bad_row_in_a_late_block_is_named_and_nothing_is_written(command, mode
 
 def test_a_block_is_as_large_as_its_bytes_allow(fitted, monkeypatch):
     monkeypatch.setattr(predictions, "BLOCK_BYTES", 2 * fitted.predict({"a": 1.5}).nbytes)
-    blocks = predictions.predictions(fitted, CASES)
+    blocks = predictions.predictions(nirb.MultiSurrogate({"u": fitted}), CASES)
     assert [block.sizes["sample"] for block in blocks] == [2, 2, 2, 1]

@@ -142,9 +142,9 @@ def test_a_cache_that_cannot_be_written_stops_it_before_any_run(study, monkeypat
 
 def test_a_mismatch_shows_at_the_second_run_and_again_on_resuming(study):
     solver = Path("solver.py")
-    solver.write_text(solver.read_text().replace("0, 1, cells", "0, a, cells"))
+    solver.write_text(solver.read_text().replace('"units": "m"', '"units": str(a)'))
     for _ in range(2):
-        with pytest.raises(ValueError, match=r"run 1 .* mesh differs.* are \S+nc and \S+nc"):
+        with pytest.raises(ValueError, match=r"run 1 .* its u is in .* are \S+nc and \S+nc"):
             simulate(study, workers=1)
         assert len(calls()) == 2
 

@@ -168,6 +168,6 @@ def test_nodes_that_move_have_positions_at_each_time(series, tmp_path):
     np.testing.assert_array_equal(read(tmp_path / "back.pvd").x, run.x)
 
 
-def test_a_mesh_that_adapts_is_no_series(series):
-    with pytest.raises(ValueError, match="time 1 is unlike that at 0: its mesh differs"):
-        read(series((0, 0, cells()), (1, 0, cells(0, 5))))
+def test_a_mesh_that_shrinks_in_time_is_refused_with_the_way_on(series):
+    with pytest.raises(ValueError, match="outside its own.*Name a mesh"):
+        read(series((0, 0, cells(0, 5)), (1, 0, cells(0, 2))))

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from .series import at_times, is_clock, join_times, with_time_axis
+from .series import at_times, is_clock, join_times, on_mesh, with_time_axis
 
 #: For each output time, a function that loads it. A file that lists no times has the key None.
 Steps = dict[float | None, Callable[[], xr.Dataset]]
@@ -37,7 +37,10 @@ FORMATS = {
 
 
 def read(
-    path: str | os.PathLike[str], fields: Sequence[str] | None = None, times: Times = None
+    path: str | os.PathLike[str],
+    fields: Sequence[str] | None = None,
+    times: Times = None,
+    mesh: str | os.PathLike[str] | None = None,
 ) -> xr.Dataset:
     """One run of a solver, from its output file.
 
@@ -51,6 +54,10 @@ def read(
     times
         ``"last"`` gives the last output alone, with no dimension ``time``. A list gives those
         times, interpolated linearly between outputs. By default, every output time.
+    mesh
+        A file whose mesh the fields are resampled on. A mesh that adapts in time is otherwise
+        resampled on its first. The attributes ``resampling_rmse`` and ``resampling_max`` then
+        hold each field's error.
 
     Returns
     -------
@@ -59,33 +66,50 @@ def read(
         ``y``, ``x``; other meshes ``node`` and ``cell``. Vectors end in ``component``.
         Where nodes move during the run, their positions have the dimension ``time`` too.
     """
-    return read_with_times(path, fields, times)[0]
+    return read_with_times(path, fields, times, mesh)[0]
 
 
 def read_with_times(
-    path: str | os.PathLike[str], fields: Sequence[str] | None = None, times: Times = None
+    path: str | os.PathLike[str],
+    fields: Sequence[str] | None = None,
+    times: Times = None,
+    mesh: str | os.PathLike[str] | None = None,
 ) -> tuple[xr.Dataset, list[float]]:
     """What :func:`read` gives, and all the output times in the file, which say how far it got."""
     path = Path(path)
     if isinstance(times, str) and times != "last":
         raise ValueError(f"times must be 'last' or a list of numbers, not {times!r}.")
     fields = [fields] if isinstance(fields, str) else fields
+    target = None if mesh is None else read_mesh(Path(mesh))
     try:
         steps = _numbered(path, fields) if "*" in path.name else _steps(path)
         if None in steps:
-            run = with_time_axis(_only(steps[None](), fields))
+            run = on_mesh(with_time_axis(_only(steps[None](), fields)), target)
             stored = np.ravel(run.get("time", run.attrs.pop("time", []))).tolist()
         else:
             stored = sorted(time for time in steps if time is not None)
             if not stored:
                 raise ValueError("it lists no output")
             needed = stored[-1:] if isinstance(times, str) else stored
-            run = join_times({time: _only(steps[time](), fields) for time in needed})
+            run = join_times({time: _only(steps[time](), fields) for time in needed}, target)
         _check_last_step(run)
         return at_times(run, times), stored
     except (ValueError, OSError, SyntaxError, EOFError) as error:  # Bad XML is a SyntaxError.
         cause = " ".join(str(error).split()).rstrip(".")
         raise ValueError(f"Cannot read {path}: {cause}.") from error
+
+
+def read_mesh(path: Path) -> xr.Dataset:
+    """The coordinates of the mesh in a file, which need hold no fields. Of a series, the first."""
+    try:
+        first = next(iter(_steps(path).values()))()
+    except (ValueError, OSError, SyntaxError, EOFError, StopIteration) as error:
+        raise ValueError(f"Cannot read the mesh {path}: {str(error).rstrip('.')}.") from error
+    if "mesh_offsets" not in first.coords and not {*"xyz"} & set(first.indexes):
+        raise ValueError(
+            f"{path} is no mesh to resample on: it has no cells, and no axis x, y or z."
+        )
+    return first.coords.to_dataset().isel(time=0, drop=True, missing_dims="ignore")
 
 
 def _steps(path: Path) -> Steps:

@@ -132,3 +132,10 @@ def unstructured_grid(points: Any, connectivity: Any, starts: Any, cell_types: A
         raise ValueError("general polyhedra are not supported")
     cells = np.insert(np.asarray(connectivity, np.int64), starts[:-1], np.diff(starts))
     return pv.UnstructuredGrid(cells, np.asarray(cell_types, np.uint8), np.asarray(points))
+
+
+def vtk_mesh(mesh: xr.Dataset) -> Any:
+    """The VTK mesh that these coordinates describe. One that they lack, such as z, is zero."""
+    axes = [mesh[a].values if a in mesh.coords else np.zeros(mesh["x"].size) for a in "xyz"]
+    parts = (mesh[f"mesh_{name}"].values for name in ("connectivity", "offsets", "cell_types"))
+    return unstructured_grid(np.column_stack(axes).astype(float), *parts)

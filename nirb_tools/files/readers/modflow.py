@@ -65,24 +65,37 @@ def _layout(grid: Any, shape: tuple[int, int, int]) -> xr.DataArray:
     layers = {"layer": np.arange(1, shape[0] + 1)}
     if grid is None or (grid.grid_type == "DISU" and grid.cellcenters is None):
         return xr.DataArray(np.empty(shape), layers, ("layer", "row", "column"))
-    if grid.grid_type == "DISU":
-        x, y = _turned(grid, *grid.cellcenters.T)
-        centres = {"x": x, "y": y, "z": (grid.top + grid.bot) / 2}
-        return xr.DataArray(
-            np.empty(grid.nodes), {a: ("cell", c) for a, c in centres.items()}, "cell"
+    depths = {"edges": [grid.bot.min(), grid.top.max()]}
+    if grid.grid_type != "DIS":
+        corners = _turned(grid, *np.transpose(grid.verts)[-2:])  # DISU numbers them first.
+        x, y = (
+            ("cell", centres, {"edges": [ends.min(), ends.max()]})
+            for centres, ends in zip(_turned(grid, *grid.cellcenters.T), corners, strict=True)
         )
+    if grid.grid_type == "DISU":
+        centres = {"x": x, "y": y, "z": ("cell", (grid.top + grid.bot) / 2, depths)}
+        return xr.DataArray(np.empty(grid.nodes), centres, "cell")
     surfaces = np.append(grid.top, grid.bot).reshape(-1, *shape[1:])
     z = (surfaces[:-1] + surfaces[1:]) / 2
     if grid.grid_type == "DISV":
-        x, y = _turned(grid, *grid.cellcenters.T)
-        coords = {"x": ("cell", x), "y": ("cell", y), "z": (("layer", "cell"), z[:, 0])}
+        coords = {"x": x, "y": y, "z": (("layer", "cell"), z[:, 0], depths)}
         return xr.DataArray(np.empty_like(z[:, 0]), layers | coords, ("layer", "cell"))
-    along = np.cumsum(grid.delr) - grid.delr / 2
-    across = np.sum(grid.delc) - np.cumsum(grid.delc) + grid.delc / 2  # Row 1 is the northernmost.
-    x, y = _turned(grid, *np.meshgrid(along, across))
     dims = ("layer", "row", "column") if grid.angrot else ("layer", "y", "x")
-    plan = {"x": (dims[1:], x), "y": (dims[1:], y)} if grid.angrot else {"x": x[0], "y": y[:, 0]}
-    return xr.DataArray(np.empty(shape), {**layers, **plan, "z": (dims, z)}, dims)
+    return xr.DataArray(np.empty(shape), layers | _plan(grid) | {"z": (dims, z, depths)}, dims)
+
+
+def _plan(grid: Any) -> dict[str, Any]:
+    """A structured grid's x and y. The attribute ``edges`` says how far its cells reach."""
+    along = np.append(0, np.cumsum(grid.delr))
+    across = np.sum(grid.delc) - np.append(0, np.cumsum(grid.delc))  # Row 1 is the northernmost.
+    x, y = _turned(grid, *np.meshgrid(along[1:] - grid.delr / 2, across[1:] + grid.delc / 2))
+    east, north = _turned(grid, *np.meshgrid(along, across))
+    if not grid.angrot:
+        return {"x": ("x", x[0], {"edges": east[0]}), "y": ("y", y[:, 0], {"edges": north[:, 0]})}
+    return {
+        name: (("row", "column"), centres, {"edges": [ends.min(), ends.max()]})
+        for name, centres, ends in (("x", x, east), ("y", y, north))
+    }
 
 
 def _turned(grid: Any, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
-from ..agreement import difference
+from ..agreement import difference, mismatch, needs_resampling
+from ..resampling_errors import with_combined_errors
 
 #: The coordinates that change when the nodes of a mesh move.
 POSITIONS = ("x", "y", "z", "x_cell", "y_cell", "z_cell")
@@ -49,12 +50,16 @@ def with_time_axis(run: xr.Dataset) -> xr.Dataset:
     return run.sortby("time") if "time" in run.indexes else run
 
 
-def join_times(steps: dict[float, xr.Dataset]) -> xr.Dataset:
-    """One run from its steps. Nodes may move, but the cells must stay the same ones."""
+def join_times(steps: dict[float, xr.Dataset], mesh: xr.Dataset | None = None) -> xr.Dataset:
+    """One run from its steps. Nodes may move. If cells change, all go onto the first mesh."""
     clocks = [step["time"].attrs if "time" in step.coords else {} for step in steps.values()]
     if len(units := {str(clock.get("units")) for clock in clocks}) > 1:
         raise ValueError(f"its times have different units, {sorted(units)}")
-    first, *later = parts = [_timeless(step) for step in steps.values()]
+    parts = [_timeless(step) for step in steps.values()]
+    adapts = any(needs_resampling(part, parts[0]) for part in parts)
+    if mesh is None and adapts and not any(mismatch(part, parts[0]) for part in parts):
+        mesh = parts[0]
+    first, *later = parts = [on_mesh(part, mesh) for part in parts]
     mobile = [name for name in POSITIONS if name in first.coords and "mesh_offsets" in first]
     start, *times = steps
     for time, step in zip(times, later, strict=True):
@@ -69,7 +74,16 @@ def join_times(steps: dict[float, xr.Dataset]) -> xr.Dataset:
         compat="override",
         join="override",
     )
-    return run.assign_coords(time=("time", list(steps), clocks[0]))
+    return with_combined_errors(run, parts).assign_coords(time=("time", list(steps), clocks[0]))
+
+
+def on_mesh(run: xr.Dataset, mesh: xr.Dataset | None) -> xr.Dataset:
+    """The run resampled, if there is a mesh to do so on."""
+    if mesh is None:
+        return run
+    from ..resampling import resample  # VTK is slow to import.
+
+    return resample(run, mesh)
 
 
 def _timeless(step: xr.Dataset) -> xr.Dataset:

@@ -5,15 +5,18 @@ from __future__ import annotations
 import csv
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 
 from .body import filled_rows, read_body, read_plain_body
 from .cells import Sheet, read_sheet
-from .header import name_and_units, parameter_columns, positions, same_units
+from .dates import is_date, read_dates
+from .header import is_text, name_and_units, parameter_columns, positions, same_units
 from .totals import check_statistics
+from .writing import as_written
 
 SETS = {
     **dict.fromkeys(("training", "train"), "training"),
@@ -25,6 +28,7 @@ def read_table(
     path: str | os.PathLike[str],
     units: Mapping[str, str] | None = None,
     optional: Mapping[str, str] | None = None,
+    texts: Collection[str] | None = (),
 ) -> pd.DataFrame:
     """A table with one row a run.
 
@@ -37,7 +41,9 @@ def read_table(
         must have a column ``run``, and its columns of numbers are taken, except for job numbers,
         run times and the like.
     optional
-        Numeric columns that it may have.
+        Numeric columns that it may have. One called ``time`` may hold dates instead.
+    texts
+        Those of these columns that hold text. If None, any whose cells are mostly words.
 
     Returns
     -------
@@ -48,23 +54,32 @@ def read_table(
     """
     path = Path(path)
     try:
-        return _table(read_sheet(path, list(units or ["run"])), units, optional or {})
+        return _table(read_sheet(path, list(units or ["run"])), units, optional or {}, texts)
     except (ValueError, csv.Error) as error:
         raise ValueError(f"{path}: {error}.") from None
 
 
 def _table(
-    sheet: Sheet, units: Mapping[str, str] | None, optional: Mapping[str, str]
+    sheet: Sheet,
+    units: Mapping[str, str] | None,
+    optional: Mapping[str, str],
+    texts: Collection[str] | None,
 ) -> pd.DataFrame:
     header = sheet.header
     if units is None:
         rows = filled_rows(sheet)
         labels = [name_and_units(cell)[0] for cell in header]
         filled = {label: [cells[at] for _, cells in rows] for at, label in enumerate(labels)}
-        units = dict.fromkeys(parameter_columns(filled) if rows else (), "")
-    wanted = {**units, **optional}
-    columns = positions(header, list(wanted))
-    numeric = {name: text for name, text in wanted.items() if name in columns}
+        units, texts = dict.fromkeys(parameter_columns(filled) if rows else (), ""), None
+    columns = positions(header, [*units, *optional])
+    wanted = {name: text for name, text in {**units, **optional}.items() if name in columns}
+    if texts is None:
+        rows = filled_rows(sheet)
+        texts = [name for name in wanted if is_text([row[columns[name]] for _, row in rows])]
+    dated = "time" in wanted and any(
+        is_date(cell) for _, row in islice(sheet.rows(), 10) for cell in row[columns["time"] :][:1]
+    )
+    numeric = {k: text for k, text in wanted.items() if k not in (*texts, *["time"] * dated)}
     body = read_plain_body(sheet, columns, numeric) or read_body(sheet, columns, numeric)
     stated = {
         name: _units(
@@ -75,6 +90,10 @@ def _table(
     names = _run_names(body.texts.get("run"), body.lines)
     table = pd.DataFrame(body.numbers, pd.Index(names, name="run"))
     check_statistics(table, body.lines)
+    for name in (name for name in wanted if name not in numeric):
+        cells = body.texts[name]
+        table[name] = read_dates(cells, body.lines) if name == "time" else [*map(as_written, cells)]
+    table = table[list(wanted)]
     if "set" in body.texts:
         table["set"] = _sets(body.texts["set"], body.lines)
     if others := [cell for at, cell in enumerate(header) if cell and at not in columns.values()]:
@@ -104,7 +123,7 @@ def _run_names(cells: list[str] | None, lines: Sequence[int]) -> list[str] | ran
             raise ValueError(f"line {line} has no run name")
         if seen.setdefault(name, line) != line:
             raise ValueError(f"lines {seen[name]} and {line} both name the run {name!r}")
-    return cells
+    return list(map(as_written, cells))
 
 
 def _sets(cells: list[str], lines: Sequence[int]) -> list[str]:

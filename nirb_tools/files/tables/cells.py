@@ -35,6 +35,10 @@ SEPARATORS = (";", "\t", ",", "|", " ")
 Row = tuple[int, list[str]]
 
 
+class NoHeader(ValueError):
+    """No line has the expected names."""
+
+
 @dataclass(frozen=True)
 class Sheet:
     """A file's lines, the position of the header among them, and what separates their cells."""
@@ -89,7 +93,7 @@ def _workbook(path: Path, names: list[str]) -> list[str]:
     if len(found) > 1:
         raise ValueError(f"the sheets {list(found)} all have these columns: save one by itself")
     if not found:
-        raise ValueError(min(complaints, key=len, default="it has no visible sheet"))
+        raise NoHeader(min(complaints, key=len, default="it has no visible sheet"))
     return found.popitem()[1]
 
 
@@ -139,7 +143,7 @@ def _find_header(lines: list[str], names: list[str]) -> tuple[int, str]:
             if not missing:
                 return at, separator
             nearest = min(nearest, missing, key=len)
-    raise ValueError(f"no header has a column for {', '.join(map(repr, nearest))}")
+    raise NoHeader(f"no header has a column for {', '.join(map(repr, nearest))}")
 
 
 def _rows(lines: list[str], start: int, separator: str) -> Iterator[Row]:

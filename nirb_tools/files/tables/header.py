@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 
+from .dates import is_date
 from .numbers import is_number
 
 #: What people write for "no units".
@@ -75,12 +76,17 @@ def _spelling(units: str) -> str:
 
 
 def parameter_columns(columns: Mapping[str, Sequence[str]]) -> list[str]:
-    """Where no names are given: the columns of numbers, less those about the computing."""
+    """Where no names are given: the columns of numbers, less those about the computing.
+
+    Text counts too if its values repeat, as rock types do. The fit finds out whether it matters.
+    """
     found = []
     for name, cells in columns.items():
         if not name or key(name) in ("run", "set") or BOOKKEEPING.fullmatch(key(name)):
             continue
-        if 2 * sum(map(is_number, cells)) < len(cells):
+        if is_text(cells):
+            repeats = all(cells) and 1 < len(set(map(str.casefold, cells))) <= len(cells) / 2
+            found += [name] if repeats and name.isidentifier() and not is_date(cells[0]) else []
             continue
         if DOUBTFUL.fullmatch(key(name)) or _like_job_numbers(cells):
             raise ValueError(
@@ -91,6 +97,11 @@ def parameter_columns(columns: Mapping[str, Sequence[str]]) -> list[str]:
     if not found:
         raise ValueError("it has no column of numbers that could be a parameter")
     return found
+
+
+def is_text(cells: Sequence[str]) -> bool:
+    """Whether a column is one of words, and not one of numbers with a few mistakes."""
+    return 2 * sum(map(is_number, cells)) < len(cells)
 
 
 def _like_job_numbers(cells: Sequence[str]) -> bool:

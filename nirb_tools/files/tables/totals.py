@@ -53,7 +53,7 @@ def check_statistics(table: pd.DataFrame, lines: Sequence[int]) -> None:
     """Refuse a row near the end that is called "Mean", and is the mean of the runs above it."""
     names = [str(name).casefold().rstrip(":") for name in table.index[-8:]]
     summary = [name in (*STATISTICS, "min", "max", "minimum", "maximum") for name in names]
-    if not any(summary):
+    if not any(summary) or not table.shape[1]:
         return
     first = len(table) - len(names)
     runs = table.to_numpy()[: first + summary.index(True)]
