@@ -20,7 +20,7 @@ from ..regressors.mixed import MixedProcess
 from ..snapshots import Snapshots
 from ..surrogate import Surrogate
 from ..transforms.transform import Transform
-from ..uncertainty.cross_validation import CrossValidation, distinct_rows, with_other_patterns
+from ..uncertainty.cross_validation import CrossValidation, of_runs, with_other_patterns
 from ..uncertainty.error_bars import ErrorBars
 from ..validation import rms
 from .coarse import Coarse, check_coarse
@@ -134,7 +134,7 @@ def _join(runs: Runs, coarse: Coarse, alone: Surrogate) -> tuple[ReducedModel, E
     importance = np.sqrt(snapshots.weights) * _slope(transform, snapshots.static + u)
     trainer = Trainer(GaussianProcess, {}, alone.keywords.seed)
     no_modes = Basis(snapshots.static[None], snapshots.weights, np.zeros(0))
-    shared = trainer, layout, no_modes, mu, u, distinct_rows(runs.mu), transform
+    shared = trainer, layout, no_modes, mu, u, *of_runs(runs)
     folds = JoinedCrossValidation(*shared, coarse, importance)
     bars = folds.error_bars()
 

@@ -10,7 +10,7 @@ from ..recipe import Recipe
 from ..reduced_model import ReducedModel
 from ..regression import average_repeats
 from ..snapshots import Snapshots
-from ..uncertainty.cross_validation import CrossValidation, distinct_rows
+from ..uncertainty.cross_validation import CrossValidation, of_runs
 from ..uncertainty.error_bars import ErrorBars
 from .network import Network
 
@@ -42,9 +42,7 @@ class PlainRecipe(Recipe):
         U, sigma = U[:, : rank(sigma)], np.where(sigma > 0, sigma, 1.0)[: rank(sigma)]
         basis = Basis(np.vstack([snapshots.static, (U / sigma).T @ maps]), snapshots.weights, sigma)
         regression = replace(regression, regressor=replace(network, head=U * sigma))
-        folds = PlainCrossValidation(
-            self.trainer, self.layout, basis, mu, u, distinct_rows(runs.mu), runs.transform
-        )
+        folds = PlainCrossValidation(self.trainer, self.layout, basis, mu, u, *of_runs(runs))
         return ReducedModel(basis, regression, self.layout, runs.transform), folds
 
 

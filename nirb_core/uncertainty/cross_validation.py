@@ -1,60 +1,35 @@
 """Measuring error bars, by cross-validation over whole training runs.
 
 Each tenth of the runs is left out in turn, the basis and the regressor are fitted again without it,
-and it is predicted. The root mean square of those errors is the error bars' map, and their relation
-to the distance from the other runs is the growth factor. Both are then scaled so that 1.96
-deviations cover 95 % of the errors.
-
-On a grid, a run that is left out has neighbours along every line through it, and a new run has
-none. So there whole levels are left out, and of one-at-a-time sweeps whole sweeps.
+and it is predicted. Those errors, each over its growth factor, give the error bars' map, in which
+a run counts by the share of new runs that lie nearest to it. The map is then scaled so that 1.96
+deviations cover 95 % of the errors. For grids, sweeps and clusters, see :mod:`.measurement`.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import astuple, dataclass, replace
-from itertools import product
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from scipy.linalg.blas import dgemm
 
-from ..designs.structure import has_levels, sweeps
 from ..fast.blocks import gram_matrix, parts
 from ..gaussian_process import SharedProcess
-from ..kernel import Kernel
+from ..labels.runs import Runs, RunSummary
 from ..pod import Basis, rank
 from ..regression import Trainer, average_repeats
 from ..snapshots import Snapshots
 from ..time_layouts import TimeLayout
 from ..transforms.transform import Transform
-from .error_bars import BAND, ErrorBars, Growth
-from .folds import ENOUGH_RUNS, level_folds, random_folds
+from .carry_over import LeftOut, new_runs
+from .error_bars import BAND, ErrorBars
+from .folds import ENOUGH_RUNS
+from .measurement import Measurement, measure
 
-#: Sweeps cannot show how parameters interact. We assume what a kernel with this length scale does.
-SWEEP_LENGTH = 5.0
-#: A few levels cannot show how fast errors fall with the gap, so we assume this low power.
-LEVEL_POWER = 0.7
+#: Grids, sweeps and clusters tell the error only roughly. Their bars are this many times as wide.
+CAUTION = 1.8
 #: The most columns in which the coverage is measured.
 SAMPLED_COLUMNS = 2000
-
-
-@dataclass(frozen=True, eq=False)
-class LeftOut:
-    """The ``errors[run, time or 1, column]`` in the targets of the distinct runs ``rows``.
-
-    ``variance[run]`` is the shared process's, given only the runs that were not left out with it.
-    """
-
-    rows: np.ndarray
-    errors: np.ndarray
-    variance: np.ndarray
-
-    def joined(self, other: Self) -> Self:
-        """These errors and the other's."""
-        return type(self)(*map(np.concatenate, zip(astuple(self), astuple(other), strict=True)))
-
-    def without(self, growth: Growth) -> np.ndarray:
-        """The errors at a growth factor of one."""
-        return self.errors / growth(self.variance)[:, None, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +47,7 @@ class CrossValidation(ABC):
     targets: np.ndarray
     row: np.ndarray
     transform: Transform
+    training: RunSummary
 
     @abstractmethod
     def error_bars(self) -> ErrorBars:
@@ -100,38 +76,47 @@ class CrossValidation(ABC):
             variance.append(replace(process, x=process.x[~held]).variance(self.mu[held]))
         return LeftOut(*map(np.concatenate, (rows, errors, variance)))
 
-    def measure(self, process: SharedProcess) -> tuple[LeftOut, LeftOut, SharedProcess, Growth]:
-        """The errors of random folds, those behind the error bars, and how the latter grow."""
-        tenths = self.left_out(process, random_folds(len(self.mu), self.trainer.seed))
-        if arms := sweeps(self.mu):
-            d = process.x.shape[1]
-            kernel = Kernel("cauchy", np.zeros(d), np.eye(d) / SWEEP_LENGTH, 0.0, 1e-12)
-            process = replace(process, kernel=kernel)
-            whole, power = self.left_out(process, arms), 1.0
-        elif folds := level_folds(self.mu):
-            whole, power = self.left_out(process, folds), LEVEL_POWER
-            if not has_levels(self.mu)[process.standardise.varying].all():
-                whole = whole.joined(tenths)
-        else:
-            squares = np.sum(tenths.errors**2, axis=(1, 2))
-            return tenths, tenths, process, _fit_growth(squares, tenths.variance)
-        return tenths, whole, process, Growth(1e-4 * np.median(whole.variance), power)
+    def measure(self, process: SharedProcess) -> Measurement:
+        """Run the folds that suit the design."""
+        return measure(self.left_out, self.mu, process, new_runs(self.training), self.trainer.seed)
 
     def bars_of_columns(self) -> ErrorBars:
         """The error bars where the targets are the columns themselves, and so are their errors."""
-        tenths, left_out, process, growth = self.measure(SharedProcess.fit(self.mu, self.targets))
-        run_rmse = self.run_rmse(tenths, np.sum(tenths.errors**2, axis=(1, 2)))
-        slope, errors = self.typical_slope(left_out, growth), left_out.without(growth)
-        errors *= coverage_factor(errors)
-        deviation = np.sqrt(np.mean(errors**2, axis=0)).reshape(len(self.layout.times), -1)
-        return ErrorBars(process, growth, deviation, errors, run_rmse, slope)
+        found = self.measure(SharedProcess.fit(self.mu, self.targets))
+        errors = found.weighted_errors()
+        variance = np.mean(errors**2, axis=0).reshape(len(self.layout.times), -1)
+        return self.scaled(found, variance, errors, found.errors_without_growth())
 
-    def run_rmse(self, left_out: LeftOut, squares: np.ndarray) -> np.ndarray:
-        """For each training run, from the left-out runs' sums of squares over all their values."""
-        values = np.sum(~np.isnan(self.basis.static)) * left_out.errors.shape[1]
-        mean_squares = np.full(len(self.mu), np.nan)
-        mean_squares[left_out.rows] = self.slopes(left_out) ** 2 * squares / values
-        return np.sqrt(mean_squares[self.row])
+    def scaled(
+        self, found: Measurement, variance: np.ndarray, errors: np.ndarray, sample: np.ndarray
+    ) -> ErrorBars:
+        """Bars with the pattern ``variance[time, cell]``. ``sample`` has errors in some columns."""
+        growth = np.mean(found.growth(found.process.variance(new_runs(self.training))) ** 2)
+        size = np.sqrt(growth * variance[~np.isnan(self.training.mean)].mean()) or 1.0
+        if found.direct:
+            scale = coverage_factor(sample, found.shares)
+        else:
+            scale = CAUTION * np.sqrt(found.factors @ self.mean_squares(found.left_out)) / size
+
+        run_rmse = np.full(len(self.mu), np.nan)
+        run_rmse[found.tenths.rows] = own = self.own_rmse(found.tenths)
+        if not found.direct:
+            own = self.own_rmse(found.left_out)
+        slope = float(np.sqrt(found.factors @ own**2) / (scale * size or 1.0))
+        deviation, errors = scale * np.sqrt(variance), scale * errors
+        return ErrorBars(found.process, found.growth, deviation, errors, run_rmse[self.row], slope)
+
+    def sums_of_squares(self, left_out: LeftOut) -> np.ndarray:
+        """Of each left-out run's errors in the transformed field, with every cell the same."""
+        return np.sum(left_out.errors**2, axis=(1, 2))
+
+    def mean_squares(self, left_out: LeftOut) -> np.ndarray:
+        """The same over the number of values in a run."""
+        return self.sums_of_squares(left_out) / np.sum(~np.isnan(self.training.mean))
+
+    def own_rmse(self, left_out: LeftOut) -> np.ndarray:
+        """Each left-out run's error in the field's own units."""
+        return self.slopes(left_out) * np.sqrt(self.mean_squares(left_out))
 
     def slopes(self, left_out: LeftOut) -> np.ndarray:
         """For each run, its error in the field's own units over that in the transformed field."""
@@ -143,11 +128,6 @@ class CrossValidation(ABC):
             own = self.transform.inverse(predicted) - self.transform.inverse(true)
             slopes[i] = np.sqrt(np.nansum(own**2) / (np.nansum((predicted - true) ** 2) or 1))
         return slopes
-
-    def typical_slope(self, left_out: LeftOut, growth: Growth) -> float:
-        """The same for all runs together, at a growth factor of one."""
-        squares = np.sum(left_out.without(growth) ** 2, axis=(1, 2)) + 1e-300
-        return float(np.sqrt(np.average(self.slopes(left_out) ** 2, weights=squares)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,16 +174,8 @@ class PodCrossValidation(CrossValidation):
         truncated = truncated.reshape(-1, snapshots.runs.summary.grid.cells)
         mu, targets = average_repeats(snapshots.runs.mu, coefficients)
         by_run = average_repeats(snapshots.runs.mu, by_run)[1]
-        shared = trainer, snapshots.layout, basis, mu, targets, distinct_rows(snapshots.runs.mu)
-        return cls(
-            *shared,
-            snapshots.runs.transform,
-            process,
-            snapshots.centred,
-            sampled,
-            truncated,
-            by_run,
-        )
+        shared = trainer, snapshots.layout, basis, mu, targets, *of_runs(snapshots.runs)
+        return cls(*shared, process, snapshots.centred, sampled, truncated, by_run)
 
     def predict(self, held: np.ndarray, known: np.ndarray) -> np.ndarray:
         """The fold has a POD of its own, so that it knows nothing of the held runs' patterns."""
@@ -218,23 +190,20 @@ class PodCrossValidation(CrossValidation):
 
     def error_bars(self) -> ErrorBars:
         modes, kept = self.basis.modes, len(self.basis.modes)
-        tenths, left_out, process, growth = self.measure(self.process)
-        run_rmse = self.run_rmse(tenths, self._sums_of_squares(tenths))
-        slope, errors = self.typical_slope(left_out, growth), left_out.without(growth)
-        errors *= coverage_factor(errors @ self.sampled)
+        found = self.measure(self.process)
+        errors, sample = found.weighted_errors(), found.errors_without_growth() @ self.sampled
         # Beyond the kept modes, errors have the pattern of the training runs' truncation.
-        missed = np.sum(self.targets[left_out.rows][..., kept:] ** 2)
+        missed = np.sum(self.targets[found.left_out.rows][..., kept:] ** 2)
         variance = self.truncated * (np.sum(errors[..., kept:] ** 2) / missed if missed else 1.0)
         errors = errors[..., :kept]
-        if left_out is not tenths:
+        if not found.direct:
             errors = with_other_patterns(errors)
         for part in parts(len(errors), variance.size):
             squares = np.square(errors[part].astype(modes.dtype) @ modes, dtype=float)
             variance += squares.sum(axis=0).reshape(variance.shape) / len(errors)
-        return ErrorBars(process, growth, np.sqrt(variance), errors, run_rmse, slope)
+        return self.scaled(found, variance, errors, sample)
 
-    def _sums_of_squares(self, left_out: LeftOut) -> np.ndarray:
-        """Of each left-out run's errors in the field, with every cell counting the same."""
+    def sums_of_squares(self, left_out: LeftOut) -> np.ndarray:
         kept = len(self.basis.modes)
         inside, beyond = left_out.errors[..., :kept], left_out.errors[..., kept:]
         gram = gram_matrix(self.basis.modes, np.ones(self.basis.static.size))
@@ -245,19 +214,20 @@ class PodCrossValidation(CrossValidation):
         return np.sum(inside @ gram * inside, axis=(1, 2)) + truncation
 
 
-def distinct_rows(mu: np.ndarray) -> np.ndarray:
-    """For each training run, its row in what :func:`average_repeats` returns."""
-    return np.unique(mu, axis=0, return_inverse=True)[1]
+def of_runs(runs: Runs) -> tuple[np.ndarray, Transform, RunSummary]:
+    """A cross-validation's ``row``, ``transform`` and ``training``."""
+    return np.unique(runs.mu, axis=0, return_inverse=True)[1], runs.transform, runs.summary
 
 
-def coverage_factor(errors: np.ndarray) -> float:
+def coverage_factor(errors: np.ndarray, shares: np.ndarray) -> float:
     """The factor that makes the band cover 95 %, judging each run by the other runs' map."""
-    squares = errors.reshape(len(errors), -1) ** 2
-    others = (squares.sum(axis=0) - squares) / (len(errors) - 1)
-    usable = others > 0
+    squares, shares = errors.reshape(len(errors), -1) ** 2, shares[:, None]
+    others = (np.sum(shares * squares, axis=0) - shares * squares) / np.maximum(1 - shares, 1e-12)
+    usable = (others > 0) & (shares > 0)
     if not usable.any():
         return 1.0
-    return float(np.sqrt(np.quantile(squares[usable] / others[usable], 0.95)) / BAND)
+    ratios, weights = squares[usable] / others[usable], (shares * usable)[usable]
+    return float(np.sqrt(np.quantile(ratios, 0.95, method="inverted_cdf", weights=weights)) / BAND)
 
 
 def with_other_patterns(errors: np.ndarray) -> np.ndarray:
@@ -270,15 +240,6 @@ def with_other_patterns(errors: np.ndarray) -> np.ndarray:
     size = np.sqrt(np.sum(errors**2, axis=(0, 2)) / modes)  # For each time.
     even = np.eye(modes)[:, None, :] * size[:, None]
     return np.concatenate([errors, even]) * np.sqrt((runs + modes) / runs)
-
-
-def _fit_growth(squared_errors: np.ndarray, variance: np.ndarray) -> Growth:
-    """The floor and the power that make ``(floor + variance) ** power`` follow the errors."""
-    floors, powers = np.median(variance) * np.logspace(-2, 1, 7), np.linspace(0.75, 2, 6)
-    pairs = np.array(list(product(floors, powers)))
-    misfit = np.log(squared_errors + 1e-300) - pairs[:, 1:] * np.log(pairs[:, :1] + variance)
-    floor, power = pairs[np.argmin(misfit.var(axis=1))]
-    return Growth(floor, power, reach=float(variance.max()))
 
 
 def _sampled_columns(snapshots: Snapshots) -> np.ndarray:

@@ -44,7 +44,8 @@ class ErrorBars:
     scale: their mean outer product tells how errors in different cells go together.
     ``run_rmse[run]`` is each training run's error when it was left out, and NaN if it never was.
 
-    The others are of the transformed field. In its own units, errors were ``slope`` times as large.
+    The others are of the transformed field, and allow for caution. Without that, and in the field's
+    own units, the error to expect on new runs is ``slope`` times as large.
     """
 
     process: SharedProcess

@@ -19,11 +19,12 @@ def random_folds(runs: int, seed: int) -> list[np.ndarray]:
     return [fold == i for i in range(min(runs, FOLDS)) if np.sum(fold < i) < ENOUGH_RUNS]
 
 
-def level_folds(mu: np.ndarray) -> list[np.ndarray]:
-    """All the runs at an inner level, for each parameter that has only a few."""
-    folds = []
-    for column in mu.T[has_levels(mu)]:
-        inner = levels(column)[1:-1]
-        for level in inner[:: max(1, math.ceil(len(inner) / LEVELS))]:
-            folds.append(abs(column - level) <= 1e-6 * np.ptp(column))
+def level_folds(mu: np.ndarray) -> dict[int, list[np.ndarray]]:
+    """For each parameter that has only a few levels, all the runs at an inner one."""
+    folds = {}
+    for i in np.flatnonzero(has_levels(mu)).tolist():
+        column, inner = mu[:, i], levels(mu[:, i])[1:-1]
+        if len(inner):
+            chosen = inner[:: math.ceil(len(inner) / LEVELS)]
+            folds[i] = [abs(column - level) <= 1e-6 * np.ptp(column) for level in chosen]
     return folds

@@ -1,0 +1,100 @@
+"""Which left-out errors stand for new runs, on each kind of design.
+
+On a grid, a run that is left out has neighbours along every line through it, and a new run has
+none. So there whole levels are left out, and of one-at-a-time sweeps whole sweeps. Those are harder
+to predict than new runs, and the runs of a cluster are easier. On all three designs the error on
+new runs therefore rests on the law of :mod:`.carry_over`, and the error bars must allow for that.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..designs.structure import has_levels, sweeps
+from ..gaussian_process import SharedProcess
+from ..kernel import Kernel
+from .carry_over import LeftOut, carry_over, fit_floor, nearest
+from .error_bars import Growth
+from .folds import level_folds, random_folds
+
+#: Sweeps cannot show how parameters interact. We assume what a kernel with this length scale does.
+SWEEP_LENGTH = 10.0
+#: Where the law must reach far, it is less sure of where errors are largest. So the bars vary less.
+FLAT_POWER = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """The errors of random ``tenths``, and those behind the error bars, which may be the same.
+
+    Each of the latter stands for ``shares[run]`` of new runs, and ``factors[run]`` carry their
+    squares over to those. ``direct`` says that they are about as hard to predict as new runs are.
+    """
+
+    tenths: LeftOut
+    left_out: LeftOut
+    shares: np.ndarray
+    factors: np.ndarray
+    process: SharedProcess
+    growth: Growth
+    direct: bool
+
+    def errors_without_growth(self) -> np.ndarray:
+        """The left-out errors at a growth factor of one."""
+        return self.left_out.errors / self.growth(self.left_out.variance)[:, None, None]
+
+    def weighted_errors(self) -> np.ndarray:
+        """The same, scaled so that in a plain mean square each counts by its share."""
+        return self.errors_without_growth() * np.sqrt(self.shares * len(self.shares))[:, None, None]
+
+
+def measure(
+    leave_out: Callable[[SharedProcess, list[np.ndarray]], LeftOut],
+    mu: np.ndarray,
+    process: SharedProcess,
+    new: np.ndarray,
+    seed: int,
+) -> Measurement:
+    """Leave out folds of the distinct runs ``mu``, to learn about the runs ``new``."""
+    if arms := sweeps(mu):
+        d = process.x.shape[1]
+        kernel = Kernel("cauchy", np.zeros(d), np.eye(d) / SWEEP_LENGTH, 0.0, 1e-12)
+        process = replace(process, kernel=kernel)
+    tenths = leave_out(process, random_folds(len(mu), seed))
+
+    # Each part of the left-out runs speaks for new values of some parameters.
+    if arms:
+        parts = [(leave_out(process, arms), new)]
+    elif folds := level_folds(mu):
+        parts = [(leave_out(process, some), _moved(mu, new, i)) for i, some in folds.items()]
+        if (others := ~has_levels(mu) & (np.ptp(mu, axis=0) > 0)).any():
+            parts.append((tenths, _moved(mu, new, others)))
+    elif process.variance(new).mean() > tenths.variance.max():
+        parts = [(tenths, new)]
+    else:
+        return _directly(tenths, process, new)
+
+    whole = LeftOut.joined([part for part, _ in parts])
+    floor = fit_floor(LeftOut.joined([tenths, whole]))
+    factors = np.concatenate([carry_over(process, floor, *part) for part in parts])
+    # The parts share the variance of runs that are new in all parameters.
+    factors *= np.mean(floor + process.variance(new)) / (factors @ (floor + whole.variance))
+    shares, growth = np.full(len(factors), 1 / len(factors)), Growth(floor, FLAT_POWER)
+    return Measurement(tenths, whole, shares, factors, process, growth, direct=False)
+
+
+def _directly(tenths: LeftOut, process: SharedProcess, new: np.ndarray) -> Measurement:
+    shares = np.bincount(nearest(process, tenths, new), minlength=len(tenths.rows)) / len(new)
+    # Near at hand a floor changes little. And runs that crowd into the hardest places have large
+    # errors at small variances, which only looks like one.
+    factors = carry_over(process, 0.0, tenths, new)
+    growth = Growth(fit_floor(tenths), 1.0, reach=float(tenths.variance.max()))
+    return Measurement(tenths, tenths, shares, factors, process, growth, direct=True)
+
+
+def _moved(mu: np.ndarray, new: np.ndarray, parameters: int | np.ndarray) -> np.ndarray:
+    """Training runs, with the new runs' values for some parameters."""
+    moved = mu[np.random.default_rng(0).integers(len(mu), size=len(new))]
+    moved[:, parameters] = new[:, parameters]
+    return moved
