@@ -21,6 +21,7 @@ from scipy.spatial.distance import cdist
 from ..gaussian_process import GaussianProcess
 from ..kernel import Kernel
 from ..labels.checks import check_count
+from ..labels.parameters import Parameter, as_array, as_table
 from ..labels.runs import RunSummary
 from ..regression import ZScore
 from ..surrogate import Surrogate
@@ -57,13 +58,17 @@ def suggest(
     seed
         Fixes the candidates from which the runs are chosen.
     """
+    if not isinstance(model, Surrogate):
+        raise ValueError('Runs are suggested for the surrogate of one field: give model["name"].')
     check_count("runs", runs)
     if runs > MOST_RUNS:
         raise ValueError(f"Ask for at most {MOST_RUNS} runs and fit again, or use fill_gaps.")
     training = model.training
     points, candidates = _draw(training, seed)
-    failed = _values_of(avoid, model.parameters)
+    failed = _values_of(avoid, model.inputs)
     points, candidates = (_away_from(failed, some, training) for some in (points, candidates))
+    if len(candidates) < runs and not len(failed):
+        raise ValueError(f"Only {len(candidates)} combinations of the parameters are left to run.")
     if len(candidates) < runs or not len(points):
         raise ValueError(
             "Nearly all parameters lie nearer to a failed run than to a finished one. Mend the "
@@ -77,7 +82,7 @@ def suggest(
         gain[chosen] = -np.inf
         chosen.append(int(gain.argmax()))
         posteriors = [posterior.given(chosen[-1]) for posterior in posteriors]
-    return pd.DataFrame(candidates[chosen], columns=model.parameters).rename_axis("sample")
+    return as_table(model.inputs, candidates[chosen]).rename_axis("sample")
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,7 +173,8 @@ def _shared_process(model: Surrogate) -> Process:
     if bars.run_rmse is None:
         raise ValueError("This model comes from release 0.1.0, and lacks its errors. Fit it again.")
     shared, squares = bars.process, bars.run_rmse**2
-    squares = np.nan_to_num(squares, nan=np.nanmean(squares))  # Some may never have been left out.
+    known = squares[~np.isnan(squares)]  # Some were never left out, and a model of points has none.
+    squares = np.nan_to_num(squares, nan=known.mean() if len(known) else 1.0)
     x = shared.standardise(training.box.to_unit(training.values, extrapolate=True))
     nearest = cdist(shared.x, x).argmin(axis=1)  # The process has the distinct runs, sorted.
     return Process(shared.standardise, shared.x, shared.kernel, squares[nearest])
@@ -189,12 +195,12 @@ def _draw(training: RunSummary, seed: int) -> tuple[np.ndarray, np.ndarray]:
     return values[:POINTS], candidates[~training.includes(candidates)]
 
 
-def _values_of(avoid: pd.DataFrame | None, names: tuple[str, ...]) -> np.ndarray:
+def _values_of(avoid: pd.DataFrame | None, parameters: tuple[Parameter, ...]) -> np.ndarray:
     if avoid is None:
-        return np.empty((0, len(names)))
-    if missing := [name for name in names if name not in avoid]:
+        return np.empty((0, len(parameters)))
+    if missing := [p.name for p in parameters if p.name not in avoid]:
         raise ValueError(f"The runs to avoid have no column {missing[0]!r}.")
-    return pd.DataFrame(avoid)[list(names)].to_numpy(float)
+    return as_array(parameters, pd.DataFrame(avoid))
 
 
 def _away_from(failed: np.ndarray, values: np.ndarray, training: RunSummary) -> np.ndarray:

@@ -16,6 +16,7 @@ import xarray as xr
 
 from ..fast.blocks import BLOCK
 from ..fitting import fit
+from ..labels.parameters import as_array
 from ..labels.runs import Runs
 from ..recipe import FewSnapshotsWarning
 from ..screening.columns import sample_columns
@@ -140,9 +141,7 @@ def _some_cells(runs: Runs, random: np.random.Generator) -> xr.DataArray:
     chosen = random.permutation(unmasked)[: max(VALUES // len(grid.times), 200)]
     blocks = grid.blocks(runs.field, BLOCK)
     values = np.concatenate([u[..., np.isin(cells, chosen)] for cells, u in blocks], axis=2)
-    columns = zip(summary.parameters, summary.values.T, strict=True)
-    coords = {p.name: ("sample", column, p.attrs) for p, column in columns}
-    field = xr.DataArray(values, coords, ("sample", "time", "cell"))
+    field = xr.DataArray(values, summary.coords, ("sample", "time", "cell"))
     field = field.assign_coords(sample=np.arange(len(field)), time=grid.times)
     return field if grid.transient else field.isel(time=0, drop=True)
 
@@ -156,7 +155,7 @@ def _error_of_parts(field: xr.DataArray, size: int, keywords: dict[str, Any]) ->
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", FewSnapshotsWarning)
             model = fit(part, keep=part["sample"].values, **keywords)  # They have been screened.
-        values = np.column_stack([rest[name] for name in model.parameters])
+        values = as_array(model.inputs, {name: rest[name].values for name in model.parameters})
         predicted = model.evaluate(values, extrapolate=True).reshape(rest.shape)
         squares.append(np.nanmean((predicted - rest.values) ** 2))
     return float(np.sqrt(np.mean(squares)))

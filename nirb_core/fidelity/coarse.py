@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 from ..gaussian_process import GaussianProcess
 from ..labels.checks import check_units
+from ..labels.ranges import Box
 from ..labels.runs import Runs, RunSummary
 from ..regression import ZScore
 from ..surrogate import Surrogate
@@ -35,13 +36,7 @@ class Coarse:
         """The ``runs`` must have the coarse model's scales."""
         process, own = model.reduced.regression.regressor, model.reduced.regression.standardise
         assert isinstance(process, GaussianProcess)
-        # The parameters may come in another order, and their positions be in other ranges.
-        names = [p.name for p in runs.summary.parameters]
-        index = np.array([names.index(model.parameters[i]) for i in own.varying])
-        origin, width = model.training.box.ranges[own.varying, 3:].T
-        fine_origin, fine_width = runs.summary.box.ranges[index, 3:].T
-        mean = (origin + width * own.mean - fine_origin) / fine_width
-        standardise = ZScore(index, mean, own.deviation * width / fine_width)
+        standardise = _for_fine_runs(own, model.training.box, runs.summary.box)
 
         by_time = model.reduced.basis.modes.reshape(model.n_modes, -1, model.grid.cells)
         modes = regrid(by_time.astype(float), model.grid, runs.summary.grid)
@@ -73,6 +68,20 @@ class Coarse:
         return a
 
 
+def _for_fine_runs(own: ZScore, coarse: Box, fine: Box) -> ZScore:
+    """The parameters may come in another order, and their positions be in other ranges."""
+    index, names = np.empty(len(coarse.owner), int), [p.name for p in fine.parameters]
+    shift, stretch = np.zeros(len(index)), np.ones(len(index))
+    for i in np.unique(coarse.owner[own.varying]):
+        j = names.index(coarse.parameters[i].name)
+        index[coarse.owner == i] = np.flatnonzero(fine.owner == j)
+        if not coarse.parameters[i].choices:
+            (origin, width), (fine_origin, fine_width) = coarse.ranges[i, 3:], fine.ranges[j, 3:]
+            shift[i], stretch[i] = (origin - fine_origin) / fine_width, width / fine_width
+    index, shift, stretch = index[own.varying], shift[own.varying], stretch[own.varying]
+    return ZScore(index, shift + stretch * own.mean, stretch * own.deviation)
+
+
 def check_coarse(model: Surrogate, fine: RunSummary) -> None:
     """Refuse a coarse surrogate of another kind, of other parameters, or of other ranges."""
     plain = isinstance(model.reduced.regression.regressor, GaussianProcess)
@@ -88,7 +97,13 @@ def check_coarse(model: Surrogate, fine: RunSummary) -> None:
             "simulators must vary the same parameters, under the same names."
         )
     for p, values in zip(fine.parameters, fine.values.T, strict=True):
-        if p.name in theirs:
+        if p.name in theirs and p.choices != theirs[p.name].choices:
+            raise ValueError(
+                f"The fine runs have {p.name} in {list(p.choices)}, and the coarse runs in "
+                f"{list(theirs[p.name].choices)}. Both must take the same choices, listed in the "
+                "same order."
+            )
+        if p.name in theirs and not p.choices:
             check_units(f"The fine runs' {p.name}", p.units, theirs[p.name].units)
             low, high = theirs[p.name].from_unit([-BEYOND, 1 + BEYOND])
             if values.min() < low or values.max() > high:

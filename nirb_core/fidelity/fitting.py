@@ -191,7 +191,9 @@ def _with_ranges(field: xr.DataArray, coarse: Surrogate) -> xr.DataArray:
     """A few runs say little of a range. Where they state none, they take the coarse runs'."""
     check_field(field)
     for p in coarse.training.distributions:
-        if p.name in parameter_names(field) and np.ptp(values := field[p.name].values) > 0:
+        if p.choices or p.name not in parameter_names(field):
+            continue
+        if np.ptp(values := field[p.name].values) > 0:
             ends = [min(p.low, values.min()), max(p.high, values.max())]
             attrs = p.attrs | {"parameter_range": ends} | field[p.name].attrs
             field = field.assign_coords({p.name: ("sample", values, attrs)})

@@ -21,6 +21,7 @@ from scipy.spatial.distance import cdist
 
 from ..designs.space_filling import random_design
 from ..gaussian_process import SharedProcess
+from ..labels.parameters import as_array
 from ..labels.runs import RunSummary
 from .two_levels import two_levels
 
@@ -47,7 +48,7 @@ class LeftOut:
 
 def draws(training: RunSummary) -> np.ndarray:
     """The values of runs from the parameters' distributions."""
-    return random_design(training.distributions, DRAWS).to_numpy(copy=True)
+    return as_array(training.parameters, random_design(training.distributions, DRAWS))
 
 
 def new_runs(training: RunSummary) -> np.ndarray:

@@ -78,7 +78,7 @@ class CrossValidation(ABC):
 
     def measure(self, process: SharedProcess) -> Measurement:
         """Run the folds that suit the design."""
-        return measure(self.left_out, self.mu, process, new_runs(self.training), self.trainer.seed)
+        return measure(self.left_out, self.mu, process, self.training, self.trainer.seed)
 
     def bars_of_columns(self) -> ErrorBars:
         """The error bars where the targets are the columns themselves, and so are their errors."""

@@ -14,9 +14,11 @@ import numpy as np
 from ..designs.structure import has_levels, sweeps
 from ..gaussian_process import SharedProcess
 from ..kernel import Kernel
-from .carry_over import LeftOut, carry_over, fit_floor, nearest
+from ..labels.runs import RunSummary
+from .carry_over import LeftOut, carry_over, fit_floor, nearest, new_runs
 from .error_bars import Growth
 from .folds import level_folds, random_folds
+from .two_levels import has_gaps
 
 #: Sweeps cannot show how parameters interact. We assume what a kernel with this length scale does.
 SWEEP_LENGTH = 10.0
@@ -53,11 +55,13 @@ def measure(
     leave_out: Callable[[SharedProcess, list[np.ndarray]], LeftOut],
     mu: np.ndarray,
     process: SharedProcess,
-    new: np.ndarray,
+    training: RunSummary,
     seed: int,
 ) -> Measurement:
-    """Leave out folds of the distinct runs ``mu``, to learn about the runs ``new``."""
-    if arms := sweeps(mu):
+    """Leave out folds of the distinct runs ``mu``, in the way that suits their design."""
+    new = new_runs(training)
+    gapped = mu * has_gaps(training)[training.box.owner]  # Choices are not a coarse grid.
+    if arms := sweeps(gapped):
         d = process.x.shape[1]
         kernel = Kernel("cauchy", np.zeros(d), np.eye(d) / SWEEP_LENGTH, 0.0, 1e-12)
         process = replace(process, kernel=kernel)
@@ -66,9 +70,9 @@ def measure(
     # Each part of the left-out runs speaks for new values of some parameters.
     if arms:
         parts = [(leave_out(process, arms), new)]
-    elif folds := level_folds(mu):
+    elif folds := level_folds(gapped):
         parts = [(leave_out(process, some), _moved(mu, new, i)) for i, some in folds.items()]
-        if (others := ~has_levels(mu) & (np.ptp(mu, axis=0) > 0)).any():
+        if (others := ~has_levels(gapped) & (np.ptp(mu, axis=0) > 0)).any():
             parts.append((tenths, _moved(mu, new, others)))
     elif process.variance(new).mean() > tenths.variance.max():
         parts = [(tenths, new)]

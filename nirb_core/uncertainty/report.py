@@ -23,9 +23,7 @@ def cross_validation_report(bars: ErrorBars, training: RunSummary) -> xr.Dataset
         "baseline_rmse": ((), training.baseline_rmse, units),
         "run_rmse": ("sample", np.copy(bars.run_rmse), units),
     }
-    columns = zip(training.parameters, training.values.T, strict=True)
-    coords = {p.name: ("sample", column, p.attrs) for p, column in columns}
-    return xr.Dataset(results, {"sample": training.names, **coords})
+    return xr.Dataset(results, {"sample": training.names, **training.coords})
 
 
 def expected_rmse(bars: ErrorBars, training: RunSummary) -> float:

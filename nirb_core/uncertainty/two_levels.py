@@ -6,9 +6,15 @@ from ..designs.structure import levels
 from ..labels.runs import RunSummary
 
 
+def has_gaps(training: RunSummary) -> np.ndarray:
+    """Whether each parameter can take values that no run has, as a switch cannot."""
+    columns = zip(training.parameters, training.values.T, strict=True)
+    return np.array([not p.discrete or len(set(values)) <= p.high - p.low for p, values in columns])
+
+
 def two_levels(training: RunSummary) -> dict[int, np.ndarray]:
-    """The two values of each parameter that has only two, by its position in the parameters."""
-    found = {i: levels(column) for i, column in enumerate(training.values.T)}
+    """The two values of each parameter that has only two but could have more, by its position."""
+    found = {i: levels(training.values[:, i]) for i in np.flatnonzero(has_gaps(training)).tolist()}
     return {i: values for i, values in found.items() if len(values) == 2}
 
 

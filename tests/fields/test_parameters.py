@@ -114,7 +114,6 @@ def test_text_is_a_parameter_if_the_field_depends_on_it_and_else_is_named(runs):
     assert "'set'" not in str(caught[0].message)
 
 
-@pytest.mark.xfail
 def test_suggestions_and_errors_name_the_choices(fitted, runs):
     proposed = nirb.suggest(fitted, 4, avoid=nirb.random_design(PARAMETERS, 1))
     assert set(proposed.rock) <= set(CONDUCTIVITY) and proposed.layers.dtype.kind == "i"
