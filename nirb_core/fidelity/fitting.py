@@ -115,8 +115,8 @@ class JoinedCrossValidation(CrossValidation):
 
     def predict(self, held: np.ndarray, known: np.ndarray) -> np.ndarray:
         both, patterns = self.learn(~held)
-        outputs = both(self.coarse.standardise(self.mu[held]))
-        outputs[:, : len(self.coarse.modes)] = self.coarse.unseen_coefficients(self.mu[held])
+        outputs = both(self.coarse.standardise(self.mu))
+        outputs[held, : len(self.coarse.modes)] = self.coarse.unseen_coefficients(self.mu[held])
         return patterns[0] + outputs @ patterns[1:]
 
     def expand(self, targets: np.ndarray) -> np.ndarray:

@@ -34,11 +34,13 @@ class LeftOut:
     """The ``errors[run, time or 1, column]`` in the targets of the distinct runs ``rows``.
 
     ``variance[run]`` is the shared process's, given only the runs that were not left out with it.
+    ``misfit[run]`` is the mean sum of squares of those other runs' own errors.
     """
 
     rows: np.ndarray
     errors: np.ndarray
     variance: np.ndarray
+    misfit: np.ndarray
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
@@ -63,8 +65,15 @@ def fit_floor(left_out: LeftOut) -> float:
     """The floor with which the squared errors follow the variance most closely."""
     squares, variance = np.sum(left_out.errors**2, axis=(1, 2)), left_out.variance
     floors = np.geomspace(variance.min() / 10, variance.max(), 20)
-    misfit = np.log(squares + 1e-300) - np.log(floors[:, None] + variance)
-    return float(floors[np.argmin(misfit.var(axis=1))])
+    residuals = np.log(squares + 1e-300) - np.log(floors[:, None] + variance)
+    return float(max(floors[np.argmin(residuals.var(axis=1))], least_floor(left_out)))
+
+
+def least_floor(left_out: LeftOut) -> float:
+    """The floor that stands for the misfit alone, if the rest of the errors is due to variance."""
+    misfit, total = left_out.misfit.mean(), np.mean(np.sum(left_out.errors**2, axis=(1, 2)))
+    share = min(misfit / (total or 1.0), 0.99)
+    return float(left_out.variance.mean() * share / (1 - share))
 
 
 def nearest(process: SharedProcess, left_out: LeftOut, new: np.ndarray) -> np.ndarray:

@@ -58,23 +58,24 @@ class CrossValidation(ABC):
         """The transformed snapshots that these targets stand for."""
 
     def predict(self, held: np.ndarray, known: np.ndarray) -> np.ndarray:
-        """The held runs' targets, from a regressor that has seen only the others', ``known``."""
+        """All runs' targets, from a regressor that has seen only ``known``, and no held run."""
         regression = self.trainer.fit(*self.layout.training_data(self.mu[~held], known))
-        return self.layout.coefficients(regression, self.mu[held], None)
+        return self.layout.coefficients(regression, self.mu, None)
 
     def left_out(self, process: SharedProcess, folds: list[np.ndarray]) -> LeftOut:
         """Leave out the runs of each fold in turn."""
-        rows, errors, variance = [], [], []
+        found = []
         for held in folds:
-            known, truth = self.targets[~held], self.targets[held]
+            known = self.targets[~held]
             try:
                 predicted = self.predict(held, known) if len(known) > 1 else known
             except ValueError:  # What is left is too little for this regressor.
                 predicted = known.mean(axis=0)
-            rows.append(np.flatnonzero(held))
-            errors.append((predicted - truth).reshape(len(truth), -1, truth.shape[-1]))
-            variance.append(replace(process, x=process.x[~held]).variance(self.mu[held]))
-        return LeftOut(*map(np.concatenate, (rows, errors, variance)))
+            errors = (predicted - self.targets).reshape(len(held), -1, known.shape[-1])
+            variance = replace(process, x=process.x[~held]).variance(self.mu[held])
+            misfit = np.full(held.sum(), np.sum(errors[~held] ** 2) / len(known))
+            found.append(LeftOut(np.flatnonzero(held), errors[held], variance, misfit))
+        return LeftOut.joined(found)
 
     def measure(self, process: SharedProcess) -> Measurement:
         """Run the folds that suit the design."""

@@ -15,7 +15,7 @@ from ..designs.structure import has_levels, sweeps
 from ..gaussian_process import SharedProcess
 from ..kernel import Kernel
 from ..labels.runs import RunSummary
-from .carry_over import LeftOut, carry_over, fit_floor, nearest, new_runs
+from .carry_over import LeftOut, carry_over, fit_floor, least_floor, nearest, new_runs
 from .error_bars import Growth
 from .folds import level_folds, random_folds
 from .two_levels import has_gaps
@@ -90,9 +90,9 @@ def measure(
 
 def _directly(tenths: LeftOut, process: SharedProcess, new: np.ndarray) -> Measurement:
     shares = np.bincount(nearest(process, tenths, new), minlength=len(tenths.rows)) / len(new)
-    # Near at hand a floor changes little. And runs that crowd into the hardest places have large
-    # errors at small variances, which only looks like one.
-    factors = carry_over(process, 0.0, tenths, new)
+    # Runs that crowd into the hardest places have large errors at small variances, which looks like
+    # a floor. That makes the error bars a little more even, but would inflate the estimate.
+    factors = carry_over(process, least_floor(tenths), tenths, new)
     growth = Growth(fit_floor(tenths), 1.0, reach=float(tenths.variance.max()))
     return Measurement(tenths, tenths, shares, factors, process, growth, direct=True)
 

@@ -59,6 +59,18 @@ def test_the_band_covers_nine_in_ten(design):
     assert np.mean([band.coverage for band in bands]) >= 0.9
 
 
+@pytest.mark.parametrize("name", ["four levels", "clusters"])
+def test_on_grids_and_clusters_the_error_is_known_and_the_band_not_too_wide(name):
+    """As a geometric mean, since such a design tells one field's error only roughly."""
+    ratios = []
+    for field in (advection, pressure_source, decay_chain):
+        model = nirb.fit(runs(field, designs()[name]))
+        band = model.coverage(runs(field, NEW))
+        ratios.append([model.cross_validation.rmse / band.rmse, band.deviation / band.rmse])
+    stated, width = np.exp(np.log(ratios).mean(axis=0))
+    assert 0.5 < stated < 2 and width < 3
+
+
 @pytest.mark.parametrize("function", [advection, pressure_source, decay_chain])
 def test_on_a_hypercube_the_band_is_no_more_than_three_times_too_wide(function):
     model = nirb.fit(runs(function, nirb.latin_hypercube(UNIT, 30).to_numpy()))

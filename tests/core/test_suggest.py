@@ -51,6 +51,16 @@ def test_runs_go_where_the_field_is_hard_and_beat_a_hypercube(regressor):
     assert steered.validate(unseen).rmse < 0.75 * plain.validate(unseen).rmse
 
 
+def test_the_error_stays_honest_where_runs_crowd_into_the_hard_places():
+    design = nirb.latin_hypercube(PARAMETERS, 12)
+    for _ in range(3):
+        design = pd.concat([design, nirb.suggest(nirb.fit(uplift(design)), 6)])
+    model = nirb.fit(uplift(design))
+    band = model.coverage(uplift(nirb.random_design(PARAMETERS, 1000)))
+    assert 0.5 < model.cross_validation.rmse / band.rmse < 2
+    assert band.coverage > 0.9 and band.deviation < 3 * band.rmse
+
+
 def test_no_run_is_proposed_beside_one_that_failed():
     model = nirb.fit(uplift(nirb.latin_hypercube(PARAMETERS, 16)))
     failed = nirb.suggest(model, 2)
