@@ -26,5 +26,5 @@ settings:
 
 # `cells` lie between the wells, and `steps`, a multiple of 15, span the thirty years.
 profiles:
-  quick: {training_runs: 36, validation_runs: 6, settings: {cells: 20, steps: 30}}
+  quick: {training_runs: 30, validation_runs: 6, settings: {cells: 20, steps: 30}}
   full: {training_runs: 64, validation_runs: 12, settings: {cells: 24, steps: 60}}

@@ -89,3 +89,7 @@ def test_the_mesh_stretches_and_keeps_its_triangles():
     near, far = run(porosity=0.1), run(spacing=1.5 * SPACING)
     np.testing.assert_array_equal(near.mesh_connectivity, far.mesh_connectivity)
     np.testing.assert_allclose([far.x, far.y], [1.5 * near.x, 1.5 * near.y], atol=1e-9)
+
+
+def test_there_is_one_output_every_second_year():
+    np.testing.assert_allclose(run(porosity=0.1).time, np.arange(2, 31, 2))
