@@ -58,3 +58,25 @@ def browser(tmp_path_factory):
         options.add_argument("--no-sandbox")
     with webdriver.Chrome(options, webdriver.ChromeService(driver)) as session:
         yield session
+
+
+@pytest.fixture(scope="session")
+def firefox():
+    program = shutil.which("firefox-esr") or shutil.which("firefox")
+    driver = shutil.which("geckodriver")
+    if not (program and driver):
+        pytest.skip("needs Firefox and geckodriver on PATH")
+    from selenium import webdriver
+
+    options = webdriver.FirefoxOptions()
+    options.binary_location = program
+    options.add_argument("--headless")
+    # The driver turns off updates and telemetry. Offline, nothing else can call out either.
+    options.add_argument("--offline")
+    for name in ("network.captive-portal-service.enabled", "network.connectivity-service.enabled"):
+        options.set_preference(name, False)
+    options.set_preference("network.dns.disabled", True)
+    options.set_preference("dom.w3c_touch_events.enabled", 1)
+    with webdriver.Firefox(options, webdriver.FirefoxService(driver)) as session:
+        session.set_window_size(800, 700)
+        yield session

@@ -8,17 +8,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import cmcrameri  # noqa: F401  (It registers its colour maps with Matplotlib.)
-import matplotlib
-import numpy as np
 from numpy.typing import ArrayLike
 
-from nirb_core import Surrogate, random_design
+from nirb_core import MultiSurrogate, Surrogate, random_design
 from nirb_core.files.whole import written_whole
+from nirb_core.labels.parameters import as_array
 
-from .layout import lay_out
-from .page import pack_model, render
-from .sketch import Sketch, sketches
+from .controls import ZOOM, describe_outline, describe_parameter, describe_place, starting_values
+from .packing import to_json
+from .page import render
+from .panel import Panel
+from .sketch import Sketch
 
 #: Random parameter sets on which the colour scale is set and the added error measured.
 EXAMPLES = 32
@@ -29,7 +29,8 @@ class Page:
     """What :func:`explore` wrote.
 
     ``rmse`` and ``max_error`` compare the page with the whole model, in the field's units, and
-    ``sketch.evaluate`` computes in Python what the page draws.
+    ``sketch.evaluate`` computes in Python what the page draws. They are the first field's, and
+    ``fields`` has them for each by name.
     """
 
     path: Path
@@ -38,28 +39,34 @@ class Page:
     max_error: float
     note: str
     sketch: Sketch
+    fields: dict[str, Panel]
 
     def __repr__(self) -> str:
         return f"{self.path.name}: {self.size / 1e6:.2f} MB. {self.note}"
 
 
 def explore(
-    model: Surrogate,
+    model: Surrogate | MultiSurrogate,
     path: str | os.PathLike[str],
     *,
     title: str | None = None,
-    start: Mapping[str, float] | None = None,
+    start: Mapping[str, Any] | None = None,
     axes: Sequence[str] | None = None,
+    labels: Mapping[str, str] | None = None,
     outlines: Iterable[ArrayLike] = (),
-    cmap: str | None = None,
-    limits: tuple[float, float] | None = None,
+    places: Mapping[str, ArrayLike] | None = None,
+    cmap: str | Mapping[str, str] | None = None,
+    limits: tuple[float, float] | Mapping[str, tuple[float, float]] | None = None,
+    error_bars: bool = True,
     max_bytes: int = 1_400_000,
 ) -> Page:
     """Write a model as one HTML page that needs no kernel, server or network.
 
-    A field of one dimension is drawn as a curve, and one of two as a map. Time and any further
-    dimensions get sliders. Points with coordinates such as ``x``, ``y`` and ``z`` are drawn by
-    giving each pixel its nearest point.
+    A field of one dimension is drawn as a curve, one of two as a map, and one of three as sections.
+    A time series, or one for each of some stations, is drawn against time. A mesh is drawn cell by
+    cell, and scattered points are joined by triangles. A tap or the arrow keys read off the value
+    at a place, with its error bar. A mesh that moves is drawn where it is predicted to be, and
+    several fields get a menu.
 
     Parameters
     ----------
@@ -68,124 +75,93 @@ def explore(
     title
         The heading; by default the field's name.
     start
-        Where sliders start, by name: parameters, ``time`` or a sliced dimension. By default time
-        starts at its end and all else in the middle.
+        Where the controls start, by name: parameters, ``time``, a sliced dimension, a component,
+        the ``field`` or a map's ``zoom``. By default time starts at its end, menus at their
+        first entry, and other sliders in the middle.
     axes
-        The horizontal and the vertical dimension, such as ``("x", "depth")``.
-    outlines
+        The horizontal and the vertical axis, such as ``("x", "depth")``. By default a field of
+        three dimensions has a menu of sections.
+    labels
+        Plain words to show for the names of parameters, axes and fields.
+    outlines, places
         Lines to draw over the map, such as coasts: arrays ``[point, 2]`` of horizontal and vertical
-        coordinates. NaN breaks a line.
+        coordinates, in which NaN breaks a line. And names to write on it, each with such a point.
     cmap, limits
         A Matplotlib colour map's name, and the values at its ends. By default the scale holds the
-        field over the parameters' distributions, centred on zero if it has both signs.
+        field over the parameters' distributions, centred on zero if it has both signs. For several
+        fields, give them by the field's name.
+    error_bars
+        Whether to show the error bars and the cross-validated error. A model that was neither
+        saved nor asked for them before must measure them first, at the cost of ten fits.
     max_bytes
         The model is rounded and cut until the page is this small. The page states the added error.
     """
-    layout = lay_out(model.grid, model.attachments, axes)
-    examples = random_design(model.inputs, EXAMPLES).to_numpy()
-    name = (model.grid.name or "field").replace("_", " ")
-    view: dict[str, Any] = {
-        "title": str(title or model.grid.attrs.get("long_name") or name),
-        "name": name,
-        "units": model.grid.units,
-        "axes": layout.axes,
-        "outlines": [_outline(line) for line in outlines],
-        **_sliders(model, layout.axes[:-2], dict(start or {})),
+    fields = dict(model) if isinstance(model, Mapping) else {model.grid.name or "field": model}
+    words = _checked_labels(labels or {}, fields)
+    content: dict[str, Any] = {
+        "title": str(title or _heading(fields, words)),
+        "parameters": [describe_parameter(p) for p in model.inputs],
+        "zoom": ZOOM,
+        "labels": list(words.items()),
+        "outlines": [describe_outline(line) for line in outlines],
+        "places": [describe_place(*place) for place in (places or {}).items()],
     }
-    if limits is not None and not (len(limits) == 2 and -np.inf < limits[0] < limits[1] < np.inf):
-        raise ValueError(f"limits must be two finite numbers, the lower first, not {limits!r}.")
-    if cmap is not None and cmap not in matplotlib.colormaps:
-        raise ValueError(f"cmap {cmap!r} is not the name of a Matplotlib colour map.")
+    styles = _styles(fields, axes or (), cmap, limits)
+    examples = as_array(model.inputs, random_design(model.inputs, EXAMPLES))
 
-    room = max_bytes - len(render("", view)) - 4000  # The colour scales and the note come later.
-    for sketch in sketches(model, layout, examples):
-        if len(packed := pack_model(sketch)) <= room:
-            break
-    else:
-        raise ValueError(f"Even the coarsest page of this model exceeds max_bytes={max_bytes}.")
-    rmse, max_error, fields = _compare(sketch, examples)
-    view["scales"] = _scales(fields, cmap, limits)
-    view["note"] = _note(sketch, rmse, max_error)
-    content = render(packed, view)
+    # The smallest field goes first, and leaves what it does not need to the larger ones.
+    room = max_bytes - len(render(content)) - len(str(start))
+    panels: dict[str, Panel] = {}
+    for name in sorted(fields, key=lambda name: fields[name].grid.cells):
+        share = room // (len(fields) - len(panels))
+        panels[name] = Panel.of(name, fields[name], examples, share, error_bars, **styles[name])
+        room -= len(to_json(panels[name].content))
+    panels = {name: panels[name] for name in fields}
+    controls = [ZOOM, *(axis for panel in panels.values() for axis in panel.axes())]
+    if len(fields) > 1:
+        controls.append({"name": "field", "labels": list(fields), "menu": True})
+    content["start"] = starting_values(start or {}, model.inputs, controls)
+    content["fields"] = [panel.content for panel in panels.values()]
+    page, first = render(content), next(iter(panels.values()))
     with written_whole(path) as draft:
-        draft.write_bytes(content)
-    return Page(Path(path), len(content), rmse, max_error, view["note"], sketch)
+        draft.write_bytes(page)
+    note = first.content["note"]
+    return Page(Path(path), len(page), first.rmse, first.max_error, note, first.sketch, panels)
 
 
-def _outline(line: ArrayLike) -> list[list[float] | None]:
-    points = np.asarray(line, dtype=float)
-    if points.ndim != 2 or points.shape[1] != 2:
-        raise ValueError(f"Each of the outlines must have shape (points, 2), not {points.shape}.")
-    return [[float(f"{v:.6g}") for v in p] if np.isfinite(p).all() else None for p in points]
+def _names(model: Surrogate) -> set[Any]:
+    return {*model.parameters, *model.grid.dims, *model.grid.coords.coords, *model.positions}
 
 
-def _sliders(
-    model: Surrogate, sliced: list[dict[str, Any]], start: dict[str, float]
-) -> dict[str, Any]:
-    """The parameters and time, and the value at which every slider starts."""
-    grid = model.grid
-    ranges = {p.name: (p.low, p.high) for p in model.inputs}
-    ranges |= {axis["name"]: (axis["values"][0], axis["values"][-1]) for axis in sliced}
-    if grid.transient:
-        ranges["time"] = grid.times[0], grid.times[-1]
-    for name, value in start.items():
-        if name not in ranges:
-            raise ValueError(f"start names {name!r}, but the sliders are {list(ranges)}.")
-        low, high = ranges[name]
-        if not low <= value <= high:
-            raise ValueError(f"start puts {name} at {value:g}, outside {low:g} to {high:g}.")
-    parameters = [
-        {"name": p.name, "units": p.units, "low": p.low, "high": p.high, "log": p.scale == "log"}
-        for p in model.inputs
-    ]
-    return {
-        "parameters": parameters,
-        "timeUnits": grid.time_units if grid.transient else None,
-        "start": [[name, float(value)] for name, value in start.items()],
-    }
+def _checked_labels(labels: Mapping[str, str], fields: dict[str, Surrogate]) -> dict[str, str]:
+    known = set(fields).union(*map(_names, fields.values()))
+    if unknown := [name for name in labels if name not in known]:
+        raise ValueError(f"labels names {unknown}, but the model has only {sorted(known)}.")
+    return {name: str(words) for name, words in labels.items()}
 
 
-def _compare(sketch: Sketch, examples: np.ndarray) -> tuple[float, float, np.ndarray]:
-    """The page's error in all the model's cells, and its ``[time, run, kept cell]`` fields."""
-    model, knots = sketch.model, sketch.knots
-    times = knots[np.linspace(0, len(knots) - 1, min(len(knots), 6)).round().astype(int)]
-    fields = np.array([sketch.evaluate(examples, time) for time in times])
-    squares, largest = [], 0.0
-    for example, drawn in zip(examples, fields.swapaxes(0, 1), strict=True):
-        whole = model.evaluate([example], times if model.grid.transient else None)
-        error = drawn[:, sketch.layout.nearest].ravel() - whole[0]
-        squares.append(np.nanmean(error**2))
-        largest = max(largest, float(np.nanmax(abs(error))))
-    return float(np.sqrt(np.mean(squares))), largest, fields
-
-
-def _scales(
-    fields: np.ndarray, cmap: str | None, limits: tuple[float, float] | None
-) -> dict[str, Any]:
-    """Fixed colour scales for the field and for its change, so that moving a slider shows."""
-
-    def scale(name: str, low: float, high: float, centred: bool) -> dict[str, Any]:
-        colours = matplotlib.colormaps[name](np.linspace(0, 1, 65), bytes=True)[:, :3]
-        return {"colours": colours.tolist(), "limits": [low, high], "centred": centred}
-
-    low, high = map(float, limits or np.nanquantile(fields, [0.001, 0.999]))
-    centred = cmap is None and limits is None and min(-low, high) > 0.2 * max(-low, high)
-    if centred:
-        low, high = -max(-low, high), max(-low, high)
-    change = float(np.nanquantile(abs(fields - fields.mean(axis=1, keepdims=True)), 0.995))
-    return {
-        "field": scale(cmap or ("cmc.vik" if centred else "cmc.batlow"), low, high, centred),
-        "change": scale("cmc.vik", -change, change, True),
-    }
-
-
-def _note(sketch: Sketch, rmse: float, max_error: float) -> str:
-    model, cells = sketch.model, len(sketch.layout.cells)
-    kept = f"{sketch.n_modes} of {model.n_modes} modes"
-    if cells < model.grid.cells:
-        kept += f" and {cells:,} of {model.grid.cells:,} cells"
-    units = f" {model.grid.units}".rstrip()
-    return (
-        f"This page holds {kept}, rounded. That adds an RMS error of {rmse:.2g}{units} (at most "
-        f"{max_error:.3g}{units} in {EXAMPLES} random trials) to the surrogate's own."
+def _heading(fields: dict[str, Surrogate], words: dict[str, str]) -> str:
+    return ", ".join(
+        words.get(name) or str(model.grid.attrs.get("long_name") or name.replace("_", " "))
+        for name, model in fields.items()
     )
+
+
+def _styles(
+    fields: dict[str, Surrogate], axes: Sequence[str], cmap: Any, limits: Any
+) -> dict[str, dict[str, Any]]:
+    """Each field's options. ``axes`` are for the fields that have them."""
+    if len(fields) > 1 and not isinstance(limits, Mapping | None):
+        raise ValueError(f"Give limits by field, as {{{next(iter(fields))!r}: {limits}}}.")
+    having = [name for name, model in fields.items() if set(axes) <= _names(model)] or fields
+    styles: dict[str, dict[str, Any]] = {
+        name: {"axes": axes if name in having else ()} for name in fields
+    }
+    for option, given in {"cmap": cmap, "limits": limits}.items():
+        for name, value in (
+            given if isinstance(given, Mapping) else dict.fromkeys(fields, given)
+        ).items():
+            if name not in fields:
+                raise ValueError(f"{option} names {name!r}, but the fields are {list(fields)}.")
+            styles[name][option] = value
+    return styles

@@ -1,150 +1,179 @@
-"""Which cells the page draws, and where."""
+"""Which cells the page keeps, and the views that it offers of them.
+
+The kept cells form one array. Each axis of a view has a ``stride``: how far one step along it
+moves through that array. A view draws one or two axes, and has a slider or a menu for each other.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import xarray as xr
-from scipy.spatial import Delaunay, KDTree
 
 from nirb_core.labels.grid import Grid
 
+from ..figures.fields import MAX_CURVES
+from ..figures.placement import Placement, aspect, entry_names, place, points_down, shown_units
+from ..figures.triangles import Mesh
+from .sections import Sections
+
 #: A browser redraws this many cells without a visible delay.
 MAX_CELLS = 60_000
-#: Pixels along the axes of a picture of scattered points, by their number of coordinates.
-PIXELS = {2: (240, 240), 3: (11, 110, 110)}
-#: Coordinates that tell a place. The higher the rank, the likelier it is drawn horizontally.
-RANKS = {"x": 3, "lon": 3, "longitude": 3, "y": 2, "lat": 2, "latitude": 2, "z": 1, "depth": 1}
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """A stack of pictures. The last of ``axes`` is horizontal and the one before it vertical
-    (None for a curve).
+    """``cells`` are the model's cells that the page keeps, and ``views`` describe its pictures.
 
-    ``cells`` are the model's cells that the page keeps. ``lookup[..., row, column]`` says which of
-    them a pixel shows, or -1 for none, and ``nearest[cell]`` which stands in for any model cell.
+    The pictures stand for the model's cells ``covered``, and ``nearest`` says which kept cell is
+    drawn in the place of each. A vector's ``components`` are the kept cells' first axis.
     """
 
-    axes: list[Any]
     cells: np.ndarray
-    lookup: np.ndarray
+    covered: np.ndarray
     nearest: np.ndarray
+    views: list[dict[str, Any]] = field(default_factory=list)
+    components: dict[str, Any] | None = None
+    #: On a mesh: the dimensions of its nodes, those that the page keeps, and their positions.
+    node_sizes: dict[str, int] = field(default_factory=dict)
+    nodes: np.ndarray | None = None
+    positions: dict[str, np.ndarray] = field(default_factory=dict)
 
 
-def lay_out(grid: Grid, mesh: xr.Dataset, axes: Sequence[str] | None) -> Layout:
-    """Lay out a structured grid by its dimensions, and scattered points by their coordinates."""
-    numbers = xr.DataArray(np.arange(grid.cells).reshape(grid.shape), dims=grid.dims).squeeze()
-    dims = [str(dim) for dim in numbers.dims]
-    space = [dim for dim in dims if not dim.startswith("component")]
-    places = [
-        str(name)
-        for name, coord in grid.coords.coords.items()
-        if len(space) == 1 and list(coord.dims) == space and coord.dtype.kind in "iuf"
-        if (_rank(str(name)) or name in (axes or ())) and np.ptp(coord.values) != 0
-    ]
-    known = places or space
-    if axes is not None and not len(set(axes) & set(known)) == len(axes) == min(2, len(known)):
-        raise ValueError(
-            f"axes must name the horizontal, then the vertical one of {known}: {axes}."
-        )
-    chosen = list(reversed(axes or ()))
-    names = sorted((name for name in known if name not in chosen), key=_rank) + chosen
-    selectors = [dim for dim in dims if dim not in space]
-    if len(places) > 1:
-        ordered = numbers.transpose(*selectors, *space).values
-        return _scattered(grid, mesh, ordered, selectors, names[-3:])
-    dims = selectors + (space if places else names)
-    return _structured(grid, numbers.transpose(*dims).values, selectors + names, len(names) < 2)
+def lay_out(
+    grid: Grid,
+    attached: xr.Dataset,
+    axes: Sequence[str],
+    moving: Mapping[str, xr.Variable],
+    max_triangles: int,
+) -> Layout:
+    """Lay out a field. ``moving`` holds typical values of the coordinates that are predicted."""
+    numbers = grid.label(np.arange(grid.cells))
+    numbers = numbers.assign_coords({k: v for k, v in moving.items() if {*v.dims} <= {*grid.dims}})
+    numbers = numbers.squeeze()
+    placement = place(numbers, axes, [name for name in moving if name in numbers.coords])
+    lists = [d for d in (placement.components, placement.stations, *placement.others) if d]
+    if placement.points and len(placement.positions) > 1:
+        mesh = Mesh.of(numbers, placement, attached.assign_coords(moving))
+        sections = Sections.of(mesh, max_triangles, every_way=not axes)
+        return _mesh_layout(numbers, placement, lists, sections)
+    return _grid_layout(numbers, placement, lists, grid.transient and len(grid.times) > 1, not axes)
 
 
-def _rank(name: str) -> int:
-    return RANKS.get(name.removesuffix("_cell"), 0)
-
-
-def _values(grid: Grid, name: str, size: int) -> np.ndarray:
-    return grid.coords[name].values if name in grid.coords else np.arange(size)
-
-
-def _axis(grid: Grid, name: str, values: np.ndarray) -> dict[str, Any]:
-    attrs = grid.coords[name].attrs if name in grid.coords else {}
-    numeric = values.dtype.kind in "iuf"
+def axis(coordinate: xr.DataArray, values: np.ndarray, stride: int = 0) -> dict[str, Any]:
+    """An axis of positions, as the page's script reads it."""
     return {
-        "name": name,
-        "units": str(attrs.get("units", "")),
-        "down": attrs.get("positive", "down" if name == "depth" else "up") == "down",
-        "values": (values if numeric else np.arange(len(values))).astype(float).tolist(),
-        "labels": None if numeric else [str(value) for value in values],
+        "name": str(coordinate.name),
+        "units": shown_units(coordinate.attrs.get("units")),
+        "down": points_down(coordinate),
+        "values": np.asarray(values, dtype=float).tolist(),
+        "stride": stride,
     }
 
 
-def _structured(grid: Grid, numbers: np.ndarray, names: list[str], curve: bool) -> Layout:
+def _list_axes(
+    numbers: xr.DataArray, placement: Placement, lists: list[str], shape: Sequence[int]
+) -> dict[str | None, dict[str, Any]]:
+    """The first axes of the kept cells, which have this shape. Named entries get ``labels``."""
+    axes: dict[str | None, dict[str, Any]] = {}
+    for i, dim in enumerate(lists):
+        axes[dim] = axis(numbers[dim], np.arange(shape[i]), math.prod(shape[i + 1 :]))
+        if dim in placement.others and numbers[dim].dtype.kind in "iuf":
+            axes[dim]["values"] = numbers[dim].values.astype(float).tolist()
+        else:
+            axes[dim] |= {"labels": entry_names(numbers, dim), "menu": True}
+    return axes
+
+
+def _grid_layout(
+    numbers: xr.DataArray, placement: Placement, lists: list[str], transient: bool, every_way: bool
+) -> Layout:
     """Keep evenly spaced rows of each dimension, thinning the longest first."""
-    numbers, names = np.atleast_1d(numbers), names or [""]
-    counts = list(numbers.shape)
-    while math.prod(counts) > (MAX_CELLS // 10 if curve else MAX_CELLS):
+    positions = [numbers[name] for name in reversed(placement.positions)]
+    ordered = numbers.transpose(*lists, *(p.dims[0] for p in positions)).values
+    counts = [p.size for p in positions]
+    room = (MAX_CELLS if len(counts) > 1 else MAX_CELLS // 10) / (ordered.size / math.prod(counts))
+    while math.prod(counts) > max(room, 8 ** len(counts)):
         counts[int(np.argmax(counts))] = int(0.95 * max(counts))
-    axes: list[dict[str, Any] | None] = []
-    kept, closest = [], []
-    for name, size, count in zip(names, numbers.shape, counts, strict=True):
-        values = _values(grid, name, size)
-        rising = np.argsort(values) if values.dtype.kind in "iuf" else np.arange(size)
+    kept = [np.arange(size) for size in ordered.shape[: len(lists)]]
+    closest = list(kept)
+    spatial: list[dict[str, Any]] = []
+    for i, (position, count) in enumerate(zip(positions, counts, strict=True)):
+        rising, size = np.argsort(position.values), position.size
         kept.append(rising[np.linspace(0, size - 1, count).round().astype(int)])
         closest.append(np.linspace(0, count - 1, size).round().astype(int)[np.argsort(rising)])
-        axes.append(_axis(grid, name, values[kept[-1]]))
-    lookup, nearest = np.arange(math.prod(counts)).reshape(counts), np.empty(grid.cells, int)
-    nearest[numbers] = lookup[np.ix_(*closest)]
-    if curve:
-        axes.insert(-1, None)
-        lookup = lookup[..., None, :]
-    return Layout(axes, numbers[np.ix_(*kept)].ravel(), lookup, nearest)
+        spatial.insert(0, axis(position, position.values[kept[-1]], math.prod(counts[i + 1 :])))
+    cells = np.asarray(ordered[np.ix_(*kept)])
+    nearest = np.arange(cells.size).reshape(cells.shape)[np.ix_(*closest)]
+
+    selectors = _list_axes(numbers, placement, lists, cells.shape)
+    components = selectors.pop(placement.components, None)
+    views: list[dict[str, Any]] = []
+    if len(spatial) > 1:
+        for pair in [(0, 1), (0, 2), (1, 2)][: 3 if every_way and len(spatial) > 2 else 1]:
+            across, up = (spatial[i] for i in pair)
+            sliced = [a for i, a in enumerate(spatial) if i not in pair]
+            stretch = aspect(numbers[across["name"]], numbers[up["name"]])
+            view = {"kind": "map", "across": across, "up": up, "aspect": stretch}
+            views.append(view | {"selectors": [*selectors.values(), *sliced]})
+    else:
+        views.append(_line_view(spatial, selectors, placement.stations, transient))
+    layout = Layout(cells.ravel(), ordered.ravel(), np.ravel(nearest), views, components)
+    if placement.points:  # A line that moves.
+        (line,), nodes = positions, kept[-1]
+        typical = {str(line.name): line.values[nodes]}
+        return replace(
+            layout, node_sizes={str(line.dims[0]): line.size}, nodes=nodes, positions=typical
+        )
+    return layout
 
 
-def _scattered(
-    grid: Grid, mesh: xr.Dataset, numbers: np.ndarray, selectors: list[str], names: list[str]
+def _line_view(
+    spatial: list[dict[str, Any]],
+    selectors: dict[str | None, dict[str, Any]],
+    stations: str | None,
+    transient: bool,
+) -> dict[str, Any]:
+    """Curves along a line or against time, one for each of a few stations, or else dots."""
+    single = {"name": "", "units": "", "values": [0], "labels": [""], "stride": 0}
+    view: dict[str, Any]
+    if not spatial and not transient:
+        view = {"kind": "dots", "across": selectors.pop(stations, single), "lines": single}
+    else:
+        few = stations is not None and len(selectors[stations]["values"]) <= MAX_CURVES
+        lines = selectors.pop(stations) if few else single
+        view = {"kind": "curves" if spatial else "series", "lines": lines}
+        view["across"] = spatial[0] if spatial else None
+    return view | {"selectors": list(selectors.values())}
+
+
+def _mesh_layout(
+    numbers: xr.DataArray, placement: Placement, lists: list[str], sections: Sections
 ) -> Layout:
-    """Give each pixel its nearest point, and leave blank what lies outside the mesh."""
-    points = np.column_stack([grid.coords[name].values for name in names]).astype(float)
-    if not np.isfinite(points).all():
-        raise ValueError(f"The coordinates {names} hold NaN or infinite values.")
-    low, width = points.min(axis=0), np.ptp(points, axis=0)
-    points = (points - low) / width
-    ticks = [np.linspace(1e-6, 1 - 1e-6, count) for count in PIXELS[len(names)]]
-    pixels = np.stack(np.meshgrid(*ticks, indexing="ij"), axis=-1)
-    tree = KDTree(points)
-    distance, found = tree.query(pixels)
-    inside = _in_mesh(mesh, names, low + width * pixels)
-    if not inside.any():  # Without a mesh, a pixel far from all points is taken for a hole.
-        inside = distance <= 0.6 * tree.query(points, [3 ** len(names)])[0][found, 0]
-        if len(names) == 2 and len(points) > 3:
-            inside &= Delaunay(points, qhull_options="QJ").find_simplex(pixels) >= 0
-    shown, index = np.unique(found[inside], return_inverse=True)
-    found[inside] = index
-    cells, nearest = numbers[..., shown], np.empty(grid.cells, int)
-    position = np.arange(cells.size).reshape(cells.shape)
-    nearest[numbers] = position[..., KDTree(points[shown]).query(points)[1]]
-    lookup = np.where(inside, position[..., np.where(inside, found, 0)], -1)
-    values = [_values(grid, name, numbers.shape[i]) for i, name in enumerate(selectors)]
-    values += [low[i] + width[i] * ticks[i] for i in range(len(names))]
-    axes = [_axis(grid, *pair) for pair in zip(selectors + names, values, strict=True)]
-    return Layout([*axes], cells.ravel(), lookup, nearest)
-
-
-def _in_mesh(mesh: xr.Dataset, names: list[str], pixels: np.ndarray) -> np.ndarray:
-    """Which pixels lie in an element of the mesh that a reader attached, if there is one."""
-    names = [name.removesuffix("_cell") for name in names]
-    if "mesh_connectivity" not in mesh or not set(names) <= set("xyz"):
-        return np.zeros(pixels.shape[:-1], dtype=bool)
-    import pyvista  # It takes seconds.
-
-    nodes = np.column_stack([mesh[name].values for name in "xyz"]).astype(float)
-    offsets = mesh["mesh_offsets"].values
-    elements = np.insert(mesh["mesh_connectivity"].values, offsets[:-1], np.diff(offsets))
-    solid = pyvista.UnstructuredGrid(elements, mesh["mesh_cell_types"].values, nodes)
-    places = np.tile(nodes[0], (pixels[..., 0].size, 1))
-    places[:, ["xyz".index(name) for name in names]] = pixels.reshape(len(places), -1)
-    return np.reshape(solid.find_containing_cell(places), pixels.shape[:-1]) >= 0
+    """Keep the nodes or the cells that the sections use."""
+    ordered = numbers.transpose(*lists, *placement.points).values
+    ordered = ordered.reshape(*ordered.shape[: len(lists)], -1)
+    cells = ordered[..., sections.sites]
+    covered, nearest = sections.stand_ins()
+    nearest = np.arange(cells.size).reshape(cells.shape)[..., nearest]
+    selectors = _list_axes(numbers, placement, lists, cells.shape)
+    components = selectors.pop(placement.components, None)
+    mesh, views = sections.mesh, []
+    for stack in sections.stacks:
+        across, up = (axis(numbers[name], np.array([])) for name in stack.plane)
+        view = {"kind": "mesh", "across": across, "up": up, "onCells": mesh.on_cells}
+        view["aspect"] = aspect(*(numbers[name] for name in stack.plane))
+        view["sections"] = [sections.describe(section) for section in stack.sections]
+        view["levels"] = axis(numbers[stack.normal], stack.levels) if stack.normal else None
+        views.append(view | {"selectors": list(selectors.values())})
+    positions = {name: values[sections.nodes] for name, values in mesh.nodes.items()}
+    covered = ordered[..., covered].ravel()
+    layout = Layout(cells.ravel(), covered, nearest.ravel(), views, components)
+    sizes = {dim: numbers.sizes[dim] for dim in placement.points}
+    if mesh.on_cells:
+        sizes = {"node": len(mesh.nodes[placement.positions[0]])}
+    return replace(layout, node_sizes=sizes, nodes=sections.nodes, positions=positions)

@@ -1,4 +1,4 @@
-"""Each regressor as the plain arrays that model.js evaluates."""
+"""Each regressor as the plain arrays that regressors.js evaluates."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from nirb_core.kernel import Kernel
 from nirb_core.reduced_model import ReducedModel
+from nirb_core.regression import ZScore
 from nirb_core.regressors import GaussianProcess, Network, Polynomial, RadialBasis
 from nirb_core.regressors.mixed import MixedProcess
 
@@ -52,19 +54,32 @@ def describe(model: ReducedModel, modes: int) -> dict[str, Any]:
     raise ValueError(f"The page cannot evaluate a {type(regressor).__name__}.")
 
 
+def describe_kernel(kernel: Kernel) -> dict[str, Any]:
+    """A kernel's name and hyperparameters."""
+    return {
+        "name": kernel.name,
+        "warp": kernel.warp.tolist(),
+        "metric": kernel.metric.tolist(),
+        "trend": float(kernel.trend),
+        "nugget": float(kernel.nugget),
+    }
+
+
+def describe_z_score(z_score: ZScore) -> dict[str, Any]:
+    """How a regressor's inputs are standardised."""
+    names = "varying", "mean", "deviation"
+    return {name: getattr(z_score, name).tolist() for name in names}
+
+
 def _process(
     process: GaussianProcess, by_mode: Callable[[np.ndarray], np.ndarray]
 ) -> dict[str, Any]:
     group = by_mode(process.group)[0]
-    kernels = process.kernels[: group[-1] + 1]
     return {
         "kind": "gp",
         "group": group.tolist(),
-        "kernels": [k.name for k in kernels],
+        "kernels": [describe_kernel(kernel) for kernel in process.kernels[: group[-1] + 1]],
         "x": process.x,
-        "warps": np.array([k.warp for k in kernels]),
-        "metrics": np.array([k.metric.ravel() for k in kernels]),
-        "trends": np.array([k.trend for k in kernels]),
         "dual": by_mode(process.dual).transpose(2, 0, 1),
         "mean": by_mode(process.mean),
     }

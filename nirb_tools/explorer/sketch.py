@@ -10,13 +10,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from nirb_core import Surrogate
-
-from .layout import Layout
 
 #: The time slider has at most this many positions.
 FRAMES = 121
@@ -28,7 +27,7 @@ MAX_ROWS = 2500
 
 @dataclass(frozen=True, eq=False)
 class Sketch:
-    """The model that a page holds.
+    """The model that a page holds, in some of its ``cells``.
 
     The static part (row 0) and each mode at one of the ``knots`` in time are ``row_scale[row] *
     (mixtures[knot, row] * map_scale) @ maps``. The transformed field is ``offset`` plus their
@@ -36,7 +35,7 @@ class Sketch:
     """
 
     model: Surrogate
-    layout: Layout
+    cells: np.ndarray
     knots: np.ndarray
     offset: float
     row_scale: np.ndarray
@@ -49,19 +48,15 @@ class Sketch:
         """The number of modes kept."""
         return len(self.row_scale) - 1
 
-    @property
+    @cached_property
     def masked(self) -> np.ndarray:
         """Where the field is NaN, ``[knot or 1, kept cell]``."""
-        return np.isnan(_rows(self.model, self.layout, self.knots, 0)[:, 0])
+        return np.isnan(_rows(self.model, self.cells, self.knots, 0)[:, 0])
 
     @property
     def frames(self) -> np.ndarray:
-        """The time slider's positions: the knots, and even steps between them."""
-        gaps = len(self.knots) - 1
-        if len(self.knots) < len(self.model.grid.times) or not gaps:
-            return self.knots
-        steps = max(n for n in (1, 2, 4, 5, 10, 20) if n * gaps < FRAMES)
-        return np.interp(np.arange(steps * gaps + 1) / steps, np.arange(gaps + 1), self.knots)
+        """The time slider's positions."""
+        return frames_of(self.model)
 
     def evaluate(self, array: ArrayLike, time: float = 0.0) -> np.ndarray:
         """What the page computes: ``[run, parameter]`` in, ``[run, kept cell]`` out."""
@@ -80,13 +75,28 @@ class Sketch:
         return np.where(self.masked[blend.argmax()], np.nan, fields)
 
 
-def sketches(model: Surrogate, layout: Layout, examples: np.ndarray) -> Iterator[Sketch]:
-    """Ever coarser sketches, judged by the fields for the parameters ``examples[run]``."""
+def knots_of(model: Surrogate) -> np.ndarray:
+    """The stored times that a page keeps: all, unless they are very many."""
     stored = model.grid.times
-    knots = stored[np.linspace(0, len(stored) - 1, min(len(stored), FRAMES)).round().astype(int)]
+    return stored[np.linspace(0, len(stored) - 1, min(len(stored), FRAMES)).round().astype(int)]
+
+
+def frames_of(model: Surrogate) -> np.ndarray:
+    """The knots, and even steps between them if they are all the stored times."""
+    knots = knots_of(model)
+    gaps = len(knots) - 1
+    if len(knots) < len(model.grid.times) or not gaps:
+        return knots
+    steps = max(n for n in (1, 2, 4, 5, 10, 20) if n * gaps < FRAMES)
+    return np.interp(np.arange(steps * gaps + 1) / steps, np.arange(gaps + 1), knots)
+
+
+def sketches(model: Surrogate, cells: np.ndarray, examples: np.ndarray) -> Iterator[Sketch]:
+    """Ever coarser sketches, judged by the fields for the parameters ``examples[run]``."""
+    knots = knots_of(model)
     alpha = model.coefficients(examples).reshape(len(examples), -1, model.n_modes)
     maps_per_mode = min(model.reduced.layout.times_per_snapshot, len(knots))
-    rows = _rows(model, layout, knots, MAX_ROWS // maps_per_mode)
+    rows = _rows(model, cells, knots, MAX_ROWS // maps_per_mode)
     offset = float(np.nanmean(rows[:, 0]))
     rows[:, 0] -= offset
     rows = np.nan_to_num(rows)
@@ -110,13 +120,11 @@ def sketches(model: Surrogate, layout: Layout, examples: np.ndarray) -> Iterator
         kept = 1 + np.flatnonzero(strength > step * np.sqrt(mode_cost)).max(initial=1)
         mixtures = (left[:, :count] * sigma[:count]).reshape(len(rows), -1, count)[:, :kept]
         whole = [np.round(part / step) for part in (mixtures, maps[:count])]
-        yield Sketch(
-            model, layout, knots, offset, row_scale[:kept], step**2 / sigma[:count], *whole
-        )
+        yield Sketch(model, cells, knots, offset, row_scale[:kept], step**2 / sigma[:count], *whole)
         step *= 1.6
 
 
-def _rows(model: Surrogate, layout: Layout, knots: np.ndarray, modes: int) -> np.ndarray:
+def _rows(model: Surrogate, cells: np.ndarray, knots: np.ndarray, modes: int) -> np.ndarray:
     """The static part and the first modes as ``[knot or 1, row, kept cell]``."""
-    rows = model.reduced.linear_form()[:, : 1 + modes, layout.cells]
+    rows = model.reduced.linear_form()[:, : 1 + modes, cells]
     return (rows[np.isin(model.grid.times, knots)] if len(rows) > 1 else rows).astype(float)

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import base64
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import xarray as xr
 
 import nirb_core as nirb
 from nirb_core.files.whole import written_whole
 from nirb_core.labels.grid import name_runs
+
+from .placement import shown_units
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -39,12 +42,14 @@ class Assessment:
     def numbers(self) -> list[tuple[str, str, str]]:
         """Each measure's name, its value and what it means."""
         errors = self.errors
-        worst = errors.run_rmse.idxmax().item()
-        return [
+        rows = [
             ("RMSE", self._size(errors.rmse), "to be expected on new runs"),
             ("Baseline", self._size(errors.baseline_rmse), "RMSE of always giving the mean run"),
-            ("Worst run", self._size(errors.run_rmse.max()), f"RMSE of {worst}, when left out"),
         ]
+        if errors.run_rmse.notnull().any():  # A surrogate of points does not know them.
+            meaning = f"RMSE of {errors.run_rmse.idxmax().item()}, when left out"
+            rows.append(("Worst run", self._size(errors.run_rmse.max()), meaning))
+        return rows + self._resampling()
 
     def cautions(self) -> list[str]:
         """What a reader of the numbers should not miss."""
@@ -56,10 +61,12 @@ class Assessment:
         """The report's figures, by their names in its template."""
         from . import validation
 
-        return {
-            "parameters": validation.error_by_parameter(self.model, self.errors),
-            "spectrum": validation.spectrum(self.model),
-        }
+        figures = {}
+        if self.errors.run_rmse.notnull().any():
+            figures["parameters"] = validation.error_by_parameter(self.model, self.errors)
+        if self.model.training.mean.size > 1:  # A single number has nothing to decompose.
+            figures["spectrum"] = validation.spectrum(self.model)
+        return figures
 
     def __str__(self) -> str:
         numbers = self.numbers()
@@ -67,31 +74,39 @@ class Assessment:
         lines = [f"  {name:13}  {value:{width}}  {meaning}" for name, value, meaning in numbers]
         return "\n".join([self.title, *lines, *self.cautions()])
 
+    def runs_table(self) -> list[list[str]]:
+        """For each run that has an error: its name, its parameters and that error."""
+        runs = self.errors.run_rmse.dropna("sample")
+        columns = [runs[name].values for name in self.model.parameters]
+        return [
+            [
+                str(name),
+                *(f"{v:.4g}" if isinstance(v, float) else str(v) for v in values),
+                f"{rmse:.3g}",
+            ]
+            for name, rmse, *values in zip(
+                runs["sample"].values, runs.values, *columns, strict=True
+            )
+        ]
+
     def write_report(self, path: Path, curve: xr.Dataset | str) -> None:
         """Write one HTML page that needs no other file, with a learning curve or why not."""
-        import jinja2
-        import matplotlib as mpl
+        write_report(path, [(self, curve)])
 
-        from . import use_style, validation
+    def _resampling(self) -> list[tuple[str, str, str]]:
+        attrs = self.model.grid.attrs
+        if "resampling_rmse" not in attrs:
+            return []
+        meaning = (
+            f"RMSE from moving the runs to one mesh, at most {self._size(attrs['resampling_max'])}"
+        )
+        return [
+            ("Resampling", self._size(attrs["resampling_rmse"]), f"{meaning}; not counted above")
+        ]
 
-        figures = {}
-        with mpl.rc_context():
-            use_style()
-            drawn = self.figures()
-            if not isinstance(curve, str):
-                drawn["curve"] = validation.learning_curve(curve, len(self.model.training_values))
-            for name, figure in drawn.items():
-                figure.savefig(png := io.BytesIO(), format="png")
-                figures[name] = base64.b64encode(png.getvalue()).decode()
-        template = resources.files(__package__).joinpath("report.html").read_text("utf-8")
-        verdict = curve if isinstance(curve, str) else curve.verdict
-        content = {"report": self, "figures": figures, "verdict": verdict}
-        page = jinja2.Template(template, autoescape=True).render(content)
-        with written_whole(path) as draft:
-            draft.write_text(page, "utf-8")
-
-    def _size(self, value: xr.DataArray) -> str:
-        return f"{float(value):.3g} {self.model.grid.units}".rstrip()
+    def _size(self, value: Any, units: str | None = None) -> str:
+        units = self.model.grid.units if units is None else units
+        return f"{float(value):.3g} {shown_units(units)}".rstrip()
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +122,7 @@ class Validation(Assessment):
     def of(cls, model: nirb.Surrogate, runs: xr.DataArray) -> Validation:
         """Compare with ``runs``. A training run among them would flatter, and is refused."""
         runs = model.grid.conform(runs)
+        runs = runs.assign_coords(sample=runs["sample"].values)  # Unnamed runs are numbered.
         errors = model.validate(runs)
         try:
             return cls(model, errors, runs, float(model.coverage(runs)["coverage"]))
@@ -146,7 +162,11 @@ class Validation(Assessment):
         if "interpolation_rmse" in errors:
             between = size(errors.interpolation_rmse)
             rows.append(("Between times", between, "RMSE with one stored time left out"))
-        return rows
+        if "position_rmse" in errors:
+            units = errors.position_rmse.attrs["units"]
+            meaning = f"RMSE of the moving mesh's nodes, at most {size(errors.position_max, units)}"
+            rows.append(("Positions", size(errors.position_rmse, units), meaning))
+        return rows + self._resampling()
 
     def cautions(self) -> list[str]:
         cautions = super().cautions()
@@ -155,6 +175,34 @@ class Validation(Assessment):
         return cautions
 
     def figures(self) -> dict[str, Figure]:
-        from .validation import worst_run
+        from .validation import single_numbers, worst_run
 
+        if self.worst.size == 1:
+            return {"numbers": single_numbers(self.model, self.runs), **super().figures()}
         return {"worst": worst_run(self.model, self.worst, self.errors), **super().figures()}
+
+
+def write_report(path: Path, fields: Sequence[tuple[Assessment, xr.Dataset | str]]) -> None:
+    """One HTML page for one field or several, each with its learning curve or why it has none."""
+    import jinja2
+    import matplotlib as mpl
+
+    from . import use_style, validation
+
+    parts = []
+    for report, curve in fields:
+        figures = {}
+        with mpl.rc_context():
+            use_style()
+            drawn = report.figures()
+            if not isinstance(curve, str):
+                drawn["curve"] = validation.learning_curve(curve, len(report.model.training_values))
+            for name, figure in drawn.items():
+                figure.savefig(png := io.BytesIO(), format="png", bbox_inches="tight")
+                figures[name] = base64.b64encode(png.getvalue()).decode()
+        verdict = curve if isinstance(curve, str) else curve.verdict
+        parts.append({"report": report, "figures": figures, "verdict": verdict})
+    template = resources.files(__package__).joinpath("report.html").read_text("utf-8")
+    page = jinja2.Template(template, autoescape=True).render(parts=parts)
+    with written_whole(path) as draft:
+        draft.write_text(page, "utf-8")

@@ -6,21 +6,14 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.tri import Triangulation
+from matplotlib.ticker import LogLocator, NullFormatter
 
 import nirb_core as nirb
 
-from . import COLOURS, WIDTH
-
-#: VTK's triangles and quadrilaterals, of any order, and how many of their nodes are corners.
-CORNERS = {5: 3, 22: 3, 9: 4, 23: 4, 28: 4}
-
-
-def label(name: object, units: object = "") -> str:
-    """A name with its units. A dollar sign in either is text, not mathematics."""
-    return (f"{name} ({units})" if units else str(name)).replace("$", r"\$")
+from . import WIDTH
+from .fields import cut, draw, label
+from .placement import shown_units
 
 
 def spectrum(model: nirb.Surrogate) -> Figure:
@@ -57,11 +50,20 @@ def error_by_parameter(model: nirb.Surrogate, errors: xr.Dataset) -> Figure:
     figure = Figure((WIDTH, 0.4 + 2.1 * rows), layout="constrained")
     panels = figure.subplots(rows, columns, sharey=True, squeeze=False)
     for axes, p in zip(panels.flat, varying, strict=False):
-        axes.plot(errors[p.name], errors.run_rmse, "o")
+        axes.plot(p.to_numbers(errors[p.name].values), errors.run_rmse, "o")
         axes.set(xlabel=label(p.name, p.units), xscale=p.scale)
         axes.update_datalim([(p.low, 0), (p.high, 0)])
         axes.autoscale()
-        axes.tick_params(which="minor", labelbottom=p.high < 10 * p.low)
+        if p.choices:
+            axes.set_xticks(range(len(p.choices)), [label(choice) for choice in p.choices])
+            axes.set_xlim(-0.5, len(p.choices) - 0.5)
+            axes.tick_params(axis="x", labelrotation=45 if len(p.choices) > 3 else 0)
+        elif p.scale == "log":
+            steps = (1, 2, 5) if p.high < 30 * p.low else (1,)
+            axes.xaxis.set_major_locator(LogLocator(subs=steps, numticks=5))
+            axes.xaxis.set(major_formatter="{x:.3g}", minor_formatter=NullFormatter())
+        else:
+            axes.locator_params(axis="x", nbins=4, integer=p.integer)
     for axes in panels.flat[len(varying) :]:
         axes.set_visible(False)
     for axes in panels[:, 0]:
@@ -71,102 +73,70 @@ def error_by_parameter(model: nirb.Surrogate, errors: xr.Dataset) -> Figure:
 
 
 def worst_run(model: nirb.Surrogate, run: xr.DataArray, errors: xr.Dataset) -> Figure:
-    """One run as simulated and as predicted, its error, and the RMSE of all runs."""
-    error = errors.worst_error
-    cut = _cut(error)
-    simulated = run.isel(cut).transpose(*error.isel(cut).dims).load()
-    error, rmse = error.isel(cut), errors.rmse_map.isel(cut)
-    predicted = simulated.copy(data=simulated.values + error.values)
+    """One run as simulated and as predicted, its error, and the RMSE of all runs.
+
+    If the mesh moves, each of the first two is on its own, the error is on the predicted one, and
+    the RMSE on the mean one.
+    """
+    at = cut(errors.worst_error)
+    error, rmse = errors.worst_error.isel(at), errors.rmse_map.isel(at)
+    simulated = run.isel(at).transpose(*error.dims).load()
+    moved, mean = _meshes(model, run, at)
+    error = error.assign_coords(
+        {k: moved[k].variable for k in model.positions if k in error.coords}
+    )
+    predicted = error.copy(data=simulated.values + error.values)
+    simulated = predicted.copy(data=simulated.values).assign_coords(simulated.coords)
     shared = {"cmap": "cmc.batlow", "vmin": float(simulated.min()), "vmax": float(simulated.max())}
     largest = float(abs(error).max()) or 1.0
     panels = {
-        "Simulated": (simulated, shared),
-        "Predicted": (predicted, shared),
-        "Error": (error, {"cmap": "cmc.vik", "vmin": -largest, "vmax": largest}),
-        "RMSE of all runs": (rmse, {"cmap": "cmc.lajolla_r", "vmin": 0}),
+        "Simulated": (simulated, moved, shared),
+        "Predicted": (predicted, moved, shared),
+        "Error": (error, moved, {"cmap": "cmc.vik", "vmin": -largest, "vmax": largest}),
+        "RMSE of all runs": (rmse, mean, {"cmap": "cmc.lajolla_r", "vmin": 0}),
     }
     figure = Figure((WIDTH, 5.2), layout="compressed")
-    for axes, (title, (field, style)) in zip(
-        figure.subplots(2, 2).flat, panels.items(), strict=True
-    ):
-        draw(axes, field, model.attachments, label(model.grid.name, model.grid.units), **style)
+    quantity, grid = label(model.grid.name, model.grid.units), figure.subplots(2, 2)
+    for axes, (title, (field, mesh, style)) in zip(grid.flat, panels.items(), strict=True):
+        is_map = draw(axes, field, mesh, quantity, through=error, **style) is not None
         axes.set_title(title)
-    places = [(dim, errors.worst_error[dim].values[at]) for dim, at in cut.items()]
-    words = [f"{d} = {v:.4g}" if isinstance(v, np.floating) else f"{d} = {v}" for d, v in places]
-    figure.suptitle(label(", ".join([f"Run {run['sample'].item()}", *words])), fontsize=11)
+    if not is_map:
+        grid[0, 1].sharey(grid[0, 0])
+        grid[0, 0].autoscale()
+    places = [_position(errors.worst_error[dim][i]) for dim, i in at.items()]
+    figure.suptitle(label(", ".join([f"Run {run['sample'].item()}", *places])), fontsize=11)
     return figure
 
 
-def _cut(error: xr.DataArray) -> dict[Any, int]:
-    """Positions that leave at most two dimensions of space, and pass through the largest error."""
-    peak = np.unravel_index(np.nanargmax(abs(error.values)), error.shape)
-    space = [d for d in error.dims if d != "time" and not str(d).startswith("component")]
-    space = sorted((d for d in space if error.sizes[d] > 1), key=lambda d: error.sizes[d])[-2:]
-    space = [d for d in space if d in ("node", "cell")] or space or ["time"]
-    return {d: int(at) for d, at in zip(error.dims, peak, strict=True) if d not in space}
+def single_numbers(model: nirb.Surrogate, runs: xr.DataArray) -> Figure:
+    """For a field that is one number a run: each run's prediction against its simulation."""
+    figure = Figure((WIDTH / 2, 3.4), layout="constrained")
+    axes, simulated = figure.subplots(), runs.values.ravel()
+    axes.axline((simulated[0], simulated[0]), slope=1, color="0.7")
+    axes.plot(simulated, model.predict(runs, extrapolate=True).values.ravel(), "o")
+    axes.set_xlabel(label(f"Simulated {model.grid.name}", model.grid.units))
+    axes.set_ylabel(label("Predicted", model.grid.units))
+    return figure
 
 
-def draw(axes: Axes, field: xr.DataArray, mesh: xr.Dataset, quantity: str, **style: Any) -> None:
-    """Draw a field of up to two dimensions as a map or a line. ``mesh`` may be empty."""
-    positions = [
-        field[name]
-        for name in ("x", "y", "z", "x_cell", "y_cell", "z_cell")
-        if name in field.coords and field[name].dims == field.dims and np.ptp(field[name].values)
-    ]
-    if field.ndim == 2:
-        up, across = sorted(
-            field.dims, key=lambda d: (str(d)[0] == "x" or d == "lon", str(d)[0] == "y")
-        )
-        x, y = _axis(field, across), _axis(field, up)
-        artist = axes.pcolormesh(x, y, field.transpose(up, across), shading="nearest", **style)
-    elif field.ndim == 1 and len(positions) > 1:
-        x, y, artist = _scattered(axes, field, positions, mesh, style)
-    else:
-        field = field if field.ndim else field.expand_dims("cell")
-        x = positions[0] if positions else _axis(field, field.dims[0])
-        order = np.argsort(x.values)
-        axes.plot(x[order], field[order], "o-" if field.size < 30 else "-", color=COLOURS[0])
-        axes.set(xlabel=label(x.name, x.attrs.get("units")), ylabel=quantity)
-        return
-    axes.set(xlabel=label(x.name, x.attrs.get("units")), ylabel=label(y.name, y.attrs.get("units")))
-    shape = float(np.ptp(y.values) / (np.ptp(x.values) or 1))
-    if x.attrs.get("units") == y.attrs.get("units") and 0.15 < shape < 6:
-        axes.set_aspect("equal")
-    if str(y.name).startswith("depth"):
-        axes.yaxis.set_inverted(True)
-    axes.figure.colorbar(artist, ax=axes, label=quantity)
+def _meshes(model: nirb.Surrogate, run: xr.DataArray, at: dict[Any, int]) -> list[xr.Dataset]:
+    """The model's mesh as it is predicted for this run, and on average, cut as the field is."""
+    query = {name: run[name].item() for name in model.parameters}
+    moved, mean = model.attachments.copy(), model.attachments.copy()
+    for name, position in model.positions.items():
+        average, times = model.mean_positions[name], {}
+        if position.grid.transient:
+            times = {"time": run["time"].values}
+            average = average.assign_coords(time=position.grid.coords["time"])
+            average = average.sel(times, method="nearest")
+        predicted = position.predict(query | times, extrapolate=True)
+        moved.coords[name] = predicted.variable.isel(at, missing_dims="ignore")
+        mean.coords[name] = average.variable.isel(at, missing_dims="ignore")
+    return [moved, mean]
 
 
-def _axis(field: xr.DataArray, dim: Any) -> xr.DataArray:
-    numeric = field[dim].dtype.kind in "iuf"
-    return field[dim] if numeric else xr.DataArray(np.arange(field.sizes[dim]), dims=dim, name=dim)
-
-
-def _scattered(
-    axes: Axes,
-    field: xr.DataArray,
-    positions: list[xr.DataArray],
-    mesh: xr.Dataset,
-    style: dict[str, Any],
-) -> tuple[xr.DataArray, xr.DataArray, Any]:
-    """A flat mesh is drawn cell by cell. In 3-D, the points of a slab through the middle are."""
-    x, y, *depth = positions
-    kinds = mesh["mesh_cell_types"].values if "mesh_cell_types" in mesh else np.zeros(1)
-    if not depth and np.isin(kinds, list(CORNERS)).all():
-        starts, nodes = mesh["mesh_offsets"].values[:-1], mesh["mesh_connectivity"].values
-        quads = np.flatnonzero(np.isin(kinds, [k for k, n in CORNERS.items() if n == 4]))
-        triangles = nodes[np.vstack([starts[:, None] + [0, 1, 2], starts[quads, None] + [0, 2, 3]])]
-        cells = Triangulation(mesh[str(x.name)[0]], mesh[str(y.name)[0]], triangles)
-        if field.dims == ("node",):
-            style = style | {"shading": "gouraud"}
-            return x, y, axes.tripcolor(cells, field.values, **style)
-        values = np.append(field.values, field.values[quads])
-        return x, y, axes.tripcolor(cells, facecolors=values, **style)
-    shown = np.arange(field.size)
-    if depth:
-        y, across = depth[0], y
-        middle = float(across.median())
-        shown = np.argsort(abs(across.values - middle))[: int(2 * field.size ** (2 / 3))][::-1]
-        x = x.rename(f"{x.name}, near {across.name} = {middle:.3g}")
-    size = np.clip(20_000 / len(shown), 1, 60)
-    return x, y, axes.scatter(x[shown], y[shown], size, field.values[shown], lw=0, **style)
+def _position(entry: xr.DataArray) -> str:
+    if entry.dtype.kind == "M":
+        return f"{entry.name} = {np.datetime_as_string(entry.values, 'm')}"
+    value = f"{entry.item():.4g}" if entry.dtype.kind == "f" else entry.values
+    return f"{entry.name} = {value} {shown_units(entry.attrs.get('units'))}".rstrip()
