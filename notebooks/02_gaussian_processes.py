@@ -4,7 +4,7 @@
 # [The first chapter](01_method.ipynb) turned a simulator into a few numbers, the modes' coefficients, and fitted a
 # polynomial to each. A polynomial has two faults. We must guess its degree, and it never says how sure it is.
 #
-# A *Gaussian process* mends both. It assumes no formula, only that similar inputs give similar outputs, and it comes
+# A [*Gaussian process*](../book/glossary.md#gaussian-process) mends both. It assumes no formula, only that similar inputs give similar outputs, and it comes
 # with error bars. Geostatisticians have mapped ore grades and water tables with it for decades, under the name *kriging*.
 # It is the library's default regressor, and this chapter builds it from nothing.
 #
@@ -40,15 +40,15 @@ chapter.begin()
 # y = \frac{w}{\tau} \big( e^{-t_2/\tau} - e^{-t_1/\tau} \big) .
 # $$ (gp-rebound)
 #
-# [The Alpine model](07_alps_model.ipynb) derives this. Here it only stands in for an expensive simulator, with the one input
-# $x = \log_{10} \tau$ and the one output $y$. We allow ourselves six runs. The values of $w$, $t_1$ and $t_2$ are our choice.
+# You need not know where this comes from, though [a later chapter](07_alps_model.ipynb) derives it. Here it only stands in for an expensive simulator, with the one input
+# $x = \log_{10} \tau$ and the one output $y$. Think of $x$ as a parameter, and of $y$ as one mode's coefficient. We allow ourselves only a few runs. The values of $w$, $t_1$ and $t_2$ are our choice.
 
 
 # %%
 def simulator(x):
     """Today's uplift in mm/yr, for a relaxation time of 10**x years."""
-    tau = 10.0**x
-    return 150e3 / tau * (np.exp(-18e3 / tau) - np.exp(-35e3 / tau))
+    tau, w, t1, t2 = 10.0**x, 150e3, 35e3, 18e3  # years, mm, years, years
+    return w / tau * (np.exp(-t2 / tau) - np.exp(-t1 / tau))
 
 
 x_train = np.array([3.05, 3.45, 3.75, 4.3, 4.55, 5.3])
@@ -100,8 +100,16 @@ random = np.random.default_rng(0)
 z1, z2 = random.normal(size=(2, 600))
 pairs = {rho: (z1, rho * z1 + np.sqrt(1 - rho**2) * z2) for rho in (0.0, 0.7, 0.98)}
 
+
 # %% tags=["hide-input"]
-figure, panels = plt.subplots(1, 3, figsize=(8, 2.9), sharey=True)
+def row_of_panels(count, height=2.9):
+    figure, panels = plt.subplots(
+        1, count, figsize=(8, height), sharey=True, squeeze=False
+    )
+    return figure, panels[0]
+
+
+figure, panels = row_of_panels(len(pairs))
 for axes, (rho, (y1, y2)) in zip(panels, pairs.items(), strict=True):
     axes.plot(y1, y2, ".", color="0.65", ms=3)
     axes.axvline(1.5, color="C1", lw=0.8)
@@ -122,7 +130,7 @@ show(
 # ## From two values to a curve
 #
 # A curve has an output at every input, so we need a rule that gives the correlation of any two. The *covariance* of two outputs
-# is their correlation times both standard deviations, and a rule for it is called a *kernel*. The best known is the
+# is their correlation times both standard deviations, and a rule for it is called a [*kernel*](../book/glossary.md#kernel). The best known is the
 # *squared exponential*:
 #
 # $$
@@ -156,7 +164,7 @@ lengths = (0.1, 0.4, 2.0)
 priors = {ell: draw(squared_exponential(ell)(x_new, x_new)) for ell in lengths}
 
 # %% tags=["hide-input"]
-figure, panels = plt.subplots(1, len(priors), figsize=(8, 2.7), sharey=True)
+figure, panels = row_of_panels(len(priors), 2.7)
 for axes, (ell, curves) in zip(panels, priors.items(), strict=True):
     axes.axhspan(-2, 2, color="C0", alpha=0.12, lw=0)
     axes.plot(x_new, curves, lw=1)
@@ -192,7 +200,7 @@ show(
 # the two formulas give $\rho\, y_1$ and $s^2(1 - \rho^2)$ again.
 #
 # The code has two more details. We subtract the runs' average first, since the prior has a mean of zero. And we may add a variance $\nu$ to the
-# diagonal of $K$. This *nugget* stands for noise that each run has by itself. With a nugget, the curve no longer has to hit the dots exactly.
+# diagonal of $K$. This [*nugget*](../book/glossary.md#nugget) stands for noise that each run has by itself. With a nugget, the curve no longer has to hit the dots exactly.
 
 
 # %%
@@ -222,7 +230,7 @@ def band(axes, mean, covariance, curves=0):
     axes.plot(x_new, mean, "C0", label="prediction")
 
 
-figure, panels = plt.subplots(1, len(posteriors), figsize=(8, 2.9), sharey=True)
+figure, panels = row_of_panels(len(posteriors))
 for axes, (ell, posterior) in zip(panels, posteriors.items(), strict=True):
     band(axes, *posterior, curves=3)
     frame(axes, f"length scale {ell}")
@@ -232,9 +240,20 @@ show(
     "The same priors after the runs: the mean, two standard deviations to either side, and three random curves.",
     alt="With a short length scale the band balloons between the dots. With a long one it vanishes, and misses the true curve.",
 )
+held = {
+    ell: np.mean(abs(m - simulator(x_new)) <= 2 * deviation(C))
+    for ell, (m, C) in posteriors.items()
+}
+say(
+    "The band holds the simulator over "
+    + ", ".join(
+        f"{100 * part:.0f} % of the range at ℓ = {ell}" for ell, part in held.items()
+    )
+    + "."
+)
 
 # %% [markdown]
-# What is left of the prior is called the *posterior*. Its band closes at each run and opens between them. Look at {eq}`gp-variance` again: it
+# What is left of the prior is called the [*posterior*](../book/glossary.md#posterior). Its band closes at each run and opens between them. Look at {eq}`gp-variance` again: it
 # has no $y$ in it. For a given kernel, the error bars depend only on *where* we ran the simulator, and not on what came out.
 #
 # The length scale matters greatly. If it is too short, each run informs only its own neighbourhood, and the prediction sags back to the average. That
@@ -253,7 +272,7 @@ chapter.embed(
 # %% [markdown]
 # ## Letting the runs choose
 #
-# The numbers in a kernel are its *hyperparameters*. We cannot pick them by comparing with the dashed curve, since in earnest we would not have it. But
+# The numbers in a kernel are its [*hyperparameters*](../book/glossary.md#hyperparameter). We cannot pick them by comparing with the dashed curve, since in earnest we would not have it. But
 # each choice gives the runs that we *did* see a probability density, called the *likelihood*. Take $y$ less its average. If $y = L z$, then $z = L^{-1} y$ holds $n$ independent standard normal numbers. We multiply their densities, divide by
 # $\det L$ for the change of variables, and get
 #
@@ -307,6 +326,11 @@ say(
     f"The {len(x_train)} runs choose a length scale of **{sci(length)}** and an amplitude of {sci(amplitude)} mm/yr. The prediction is off by "
     f"{sci(np.sqrt(np.mean(error**2)))} mm/yr rms, and the band holds the simulator over {100 * inside:.0f} % of the range."
 )
+chapter.expect(inside < 0.9, "the band is too narrow between the runs")
+chapter.expect(
+    scores[0] > scores.max() - 3 > scores[-1],
+    "the likelihood has a plateau and a cliff",
+)
 
 # %% [markdown]
 # A band of two standard deviations should hold the truth 95 % of the time, but only for curves of the kind that the kernel draws. Ours has a narrow hump and a long flat tail,
@@ -319,7 +343,7 @@ say(
 # ## Leave one out
 #
 # The likelihood picks the best of the kernels that we offered. It cannot say that all of them are bad. For that we need a test, and there is one that costs no runs:
-# predict each run from all the others, and compare. This is *leave-one-out cross-validation*.
+# predict each run from all the others, and compare. This is *leave-one-out* [*cross-validation*](../book/glossary.md#cross-validation).
 #
 # It does not even take $n$ fits. The density of all runs is proportional to $\exp(-\tfrac12\, y^T P y)$, with $P = K^{-1}$. Hold all outputs fixed but $y_i$. Minus the exponent
 # is then a parabola in $y_i$, with the curvature $P_{ii}$ and the slope $(P y)_i$ at the value that we saw. Its bottom is the prediction, and its width the error bar:
@@ -354,10 +378,13 @@ say(
     f"The errors are {sci(np.sqrt(np.mean((by_formula / expected) ** 2)))} of their standard deviations, as a root mean square, where 1 is ideal. Their own "
     f"root mean square is {sci(np.sqrt(np.mean(by_formula**2)))} mm/yr, against the true error of {sci(np.sqrt(np.mean(error**2)))}."
 )
+chapter.expect(
+    np.mean(by_formula**2) > np.mean(error**2), "leaving one out overstates the error"
+)
 
 # %% [markdown]
-# With so few runs, leaving one out doubles a gap, so the test overstates the error. It also looks only at the runs, and has missed that our band is too narrow between them. With a hundred runs both matter less. The test has an opposite bias too: the length
-# scale was chosen with all runs in view, the missing one included. [The chapter on trust](13_trust.ipynb) checks the library's error bars on runs that had no part in anything.
+# The formula gives the same errors as refitting does. With so few runs, leaving one out doubles a gap, so the test overstates the error. It also looks only at the runs, and has missed that our band is too narrow between them.
+# With a hundred runs both matter less. The test has an opposite bias too: the length scale was chosen with all runs in view, the missing one included. So it does not replace the validation runs of the first chapter, which had no part in anything.
 #
 # ## What the library adds
 #
@@ -372,7 +399,7 @@ say(
 # - **Shared hyperparameters.** Neighbouring modes behave alike, so a few of them share one kernel, and together tell more about it.
 #
 # All of that is inside the kernel. So if we hand the library's kernel to our own `condition`, the two must agree. A regressor takes matrices with a row for each run, and standardised inputs.
-# We try our six runs, and ten at equal steps.
+# *Standardised* means shifted and scaled to a mean of zero and a standard deviation of one. We try our own runs, and a few more at equal steps.
 
 
 # %%
@@ -391,17 +418,29 @@ def library_beside_ours(x):
 
 
 designs = x_train, np.linspace(3, 5.5, 10)
-chapter.table_of_rows({f"{len(x)} runs": library_beside_ours(x) for x in designs})
+compared = {f"{len(x)} runs": library_beside_ours(x) for x in designs}
+
+# %% tags=["hide-input"]
+chapter.table_of_rows(compared)
+chapter.expect(
+    all(row["largest difference from `condition`"] < 1e-6 for row in compared.values()),
+    "the library and our own function agree",
+)
+for title, row in compared.items():
+    if row["its nugget, over s²"] > 1:
+        say(
+            f"Look at the nugget for {title}. It is above one, so the library has taken the hump for noise, and answers with little more than the average. "
+            "It leans towards long length scales, since most simulators respond gently, and a handful of runs cannot overrule that. Our own process had no nugget to fall back on."
+        )
 
 # %% [markdown]
-# The two agree to round-off. But look at the nugget. Where it is above one, the library has taken the hump for noise, and answers with little more than the average. It leans towards
-# long length scales, since most simulators respond gently, and a handful of runs cannot overrule it. Our own process had no nugget to fall back on. So give each parameter about
-# ten runs, and read `model.cross_validation` beside its baseline.
+# The library and our function agree to round-off. No regressor can tell a hump from noise by very few runs, so give each parameter about ten. A model from `nirb.fit` keeps its
+# cross-validated error in `model.cross_validation`. Read it beside the [baseline](../book/glossary.md#baseline), the error of always answering with the average.
 #
 # The files `kernel.py` and `gaussian_process.py` in `nirb_core` should now read easily.
 #
 # The method has two limits. Solving with $K$ takes a time that grows as $n^3$, which is nothing for a hundred runs and minutes for many thousands. And one length scale must serve the
-# whole range, so a curve with a single sharp step makes the process nervous everywhere. [Networks](03_networks.ipynb) have neither limit, but have others.
+# whole range, so a curve with a single sharp step makes the process nervous everywhere. The networks of [the next chapter](03_networks.ipynb) have neither limit, but have others.
 #
 # ## Summary
 #
@@ -409,6 +448,12 @@ chapter.table_of_rows({f"{len(x)} runs": library_beside_ours(x) for x in designs
 # - Conditioning on the runs gives a prediction, which is a weighted sum of their outputs, and a variance, which depends on where they lie.
 # - The likelihood chooses the hyperparameters, by trading fit against simplicity.
 # - Leaving one run out at a time tests the result, for the price of one matrix inverse.
+#
+# ## Further reading
+#
+# - [Rasmussen and Williams (2006)](https://doi.org/10.7551/mitpress/3206.001.0001) is the standard book, and is free to read online. Its second chapter has the regression of this one, and its fourth has many more kernels.
+# - [Guo and Hesthaven (2018)](https://doi.org/10.1016/j.cma.2018.07.017) use Gaussian processes for the coefficients of a reduced basis, as our library does.
+# - [Jones, Schonlau and Welch (1998)](https://doi.org/10.1023/A:1008306431147) let the error bars choose the runs of an expensive simulator. The third exercise tries their rule.
 #
 # ## Exercises
 #
@@ -448,14 +493,20 @@ x = np.linspace(3, 5.5, 25)
 y = simulator(x) + np.random.default_rng(1).normal(0, 0.1, len(x))
 choices = {"no nugget": [1e-10], "with a nugget": np.geomspace(1e-4, 1, 25)}
 
-figure, panels = plt.subplots(1, 2, figsize=(8, 2.9), sharey=True)
-for axes, (title, nuggets) in zip(panels, choices.items(), strict=True):
+fits = {}
+for title, nuggets in choices.items():
     candidates = [(ell, share) for ell in tried for share in nuggets]
     ell, share = max(candidates, key=lambda c: likelihood(c[0], x, y, c[1])[0])
     s = likelihood(ell, x, y, share)[1]  # The nugget is a share of s**2.
-    band(axes, *condition(squared_exponential(ell, s), x, y, x_new, share * s**2))
+    fit = condition(squared_exponential(ell, s), x, y, x_new, share * s**2)
+    fits[f"{title}: length scale {sci(ell)}"] = fit
+
+# %% tags=["solution", "hide-input"]
+figure, panels = row_of_panels(len(fits))
+for axes, (words, posterior) in zip(panels, fits.items(), strict=True):
+    band(axes, *posterior)
     axes.plot(x, y, "k.")
-    frame(axes, f"{title}: length scale {sci(ell)}", runs=False)
+    frame(axes, words, runs=False)
 show(
     figure,
     "Noisy runs, fitted without a nugget and with one.",
@@ -465,13 +516,13 @@ say(f"The likelihood puts the noise at {sci(s * np.sqrt(share))} mm/yr.")
 
 # %% [markdown] tags=["solution"]
 # Without a nugget, the only way to explain the scatter is a short length scale, and the process learns the noise. With one, the noise and the curve are told apart by how quickly they change.
-# [LaMEM's runs](08_alps_surface.ipynb) are noisy in this way.
+# Real simulators can be noisy in this way, when their iterations stop early or their rock is made of particles.
 #
 # ```{solution-end}
 # ```
 
 # %% [markdown]
-# ```{exercise} Find the fastest uplift · a small project
+# ```{exercise} Find the fastest uplift · 30 minutes
 # :label: gp-optimise
 #
 # Error bars can choose runs. Suppose that we want the $\tau$ with the fastest uplift. If the best run so far gave $y_\text{best}$, and the posterior at some input has the mean $m$ and the deviation $d$, a
@@ -507,6 +558,80 @@ say(
 # %% [markdown] tags=["solution"]
 # The first term sends runs to where the prediction is high, and the second to where it is unsure. This is called *Bayesian optimisation*. In one dimension a grid is a fair rival. In eight, a grid
 # of seven values each would take nearly six million runs.
+#
+# ```{solution-end}
+# ```
+
+# %% [markdown]
+# ```{exercise} Map the Alps from spot heights · project, about 3 hours
+# :label: gp-kriging
+#
+# Do what kriging was invented for. The function `elevation` in `nirb_cases.alps.maps` gives the real ground in km, on a grid with the coordinates `Y` and `X`. Pretend that you know it at only 150 random places.
+#
+# 1. Write a kernel of the distance in two dimensions, and choose its length scale by the likelihood. Our `condition` works as it is.
+# 2. Compare the squared exponential with the *exponential* kernel $e^{-d/\ell}$ of the distance $d$, whose curves are rough. Which does the likelihood prefer, and is it right about places that it has not seen?
+# 3. Map the prediction, the error bars and the true errors. Where are the bars too narrow, and where too wide?
+# 4. Improve the model: try a nugget, a length scale for each direction, or the logarithm of the height above the lowest point. Then place 30 further measurements as well as you can.
+# ```
+
+# %% [markdown] tags=["solution"]
+# ```{solution-start} gp-kriging
+# :class: dropdown
+# ```
+#
+# Here are the first two steps.
+
+# %% tags=["solution"]
+from scipy.spatial.distance import cdist
+
+from nirb_cases.alps.maps import X, Y, elevation
+
+east, north = np.meshgrid(X, Y)
+alps = (abs(east - 650) < 400) & (abs(north - 5100) < 250)  # km
+places, heights = np.column_stack([east[alps], north[alps]]), 1000 * elevation()[alps]
+known, unseen = np.split(np.random.default_rng(0).permutation(len(places))[:650], [150])
+
+
+def krige(shape, length):
+    R = shape(cdist(places[known], places[known]) / length) + 1e-8 * np.eye(len(known))
+    y = heights[known] - heights[known].mean()
+    s2 = y @ np.linalg.solve(R, y) / len(y)
+
+    def kernel(a, b):
+        return s2 * shape(cdist(a, b) / length)
+
+    m, C = condition(kernel, places[known], heights[known], places[unseen], 1e-8 * s2)
+    miss = m - heights[unseen]
+    return {
+        "length scale (km)": length,
+        "log likelihood": -(len(y) + np.linalg.slogdet(2 * np.pi * s2 * R).logabsdet)
+        / 2,
+        "RMSE (m)": np.sqrt(np.mean(miss**2)),
+        "inside the band (%)": 100 * np.mean(abs(miss) <= 2 * deviation(C)),
+    }
+
+
+shapes = {
+    "squared exponential": lambda d: np.exp(-(d**2) / 2),
+    "exponential": lambda d: np.exp(-d),
+}
+best = {}
+for name, shape in shapes.items():
+    results = [krige(shape, ell) for ell in np.geomspace(5, 1000, 24)]
+    best[name] = max(results, key=lambda result: result["log likelihood"])
+chapter.table_of_rows(best)
+
+# %% tags=["solution", "hide-input"]
+smooth, rough = best["squared exponential"], best["exponential"]
+chapter.expect(
+    rough["log likelihood"] > smooth["log likelihood"]
+    and rough["RMSE (m)"] < smooth["RMSE (m)"],
+    "the rough kernel is the likelier and the more accurate",
+)
+
+# %% [markdown] tags=["solution"]
+# The likelihood prefers the rough kernel, and the unseen places agree. Mountains are rough at every scale. A smooth kernel can explain two close spot heights that differ only by a short
+# length scale, and then knows nothing between distant ones. For the rest of the project, notice that one amplitude serves both the peaks and the plains.
 #
 # ```{solution-end}
 # ```

@@ -1,27 +1,26 @@
 # %% [markdown]
 # # Neural networks
 #
-# Both papers of this book predict the modes' coefficients with a *neural network*. The name promises more than is there. A network is a formula
-# with many adjustable numbers, built by repeating one simple step, and *training* it is least-squares fitting. The networks that we need have a few
-# thousand numbers at most, and the one in this chapter is small enough to draw.
+# [The first chapter](01_method.ipynb) needed a regression from a simulator's parameters to the coefficients of its modes, and [the second](02_gaussian_processes.ipynb) built one. The method's
+# authors, [Hesthaven and Ubbiali (2018)](https://doi.org/10.1016/j.jcp.2018.02.037), used another, a *neural network*, and so do both papers that this book reproduces. What is a network, and when is it the better choice?
+#
+# The name promises more than is there. A network is a formula with many adjustable numbers, built by repeating one simple step, and *training* it is least-squares fitting. The networks that
+# we need are tiny beside those that write text or recognise pictures, and the one in this chapter is small enough to draw.
 #
 # ```{admonition} What you will learn
 # - How a few neurons add up to any curve.
 # - How gradient descent trains them, and where the gradient comes from.
 # - What overfitting looks like, and how weight decay cures it.
-# - How to write the same network in Keras, and to let Keras-Tuner choose its size.
+# - How to choose what training does not set, and how to write the same network in Keras.
 #
-# You need [the first chapter](01_method.ipynb), matrices, and the chain rule.
+# You need [the first chapter](01_method.ipynb), matrices, and the chain rule. We compare with Gaussian processes now and then, but do not build on them.
 # ```
 
 # %%
-import logging
-import tempfile
 from itertools import pairwise
 
 import matplotlib.pyplot as plt
 import numpy as np
-import pandas as pd
 
 from nirb_core.networks.network import Network
 from nirb_tools import chapter
@@ -32,8 +31,8 @@ chapter.begin()
 # %% [markdown]
 # ## The task
 #
-# We take the little simulator of [the chapter on Gaussian processes](02_gaussian_processes.ipynb). It gives the rate at which land rises today after an ice age,
-# as a function of the logarithm of the mantle's relaxation time $\tau$. This time we add noise, as a real solver's grid and tolerances do, and make fifteen runs.
+# We take the little simulator of the last chapter. It gives the rate at which land rises today after an ice age,
+# as a function of the logarithm of the mantle's relaxation time $\tau$. This time we add noise, as a real solver's grid and tolerances do.
 #
 # Networks work best on numbers of about one in size. So the input $x$ is that logarithm, shifted and stretched to lie between −2 and 2. As in the first chapter, training
 # and validation runs have different jobs. Here we add a third set, the *held-out* runs, on which we may try things out. In a real study they are set aside from the training runs.
@@ -122,9 +121,9 @@ places = [
 ]
 figure, axes = plt.subplots(figsize=(6, 3.1))
 for before, after in pairwise(places):
-    for start in before:
-        for end in after:
-            axes.plot(*zip(start, end, strict=True), color="0.7", lw=0.7)
+    for tail in before:
+        for head in after:
+            axes.plot(*zip(tail, head, strict=True), color="0.7", lw=0.7)
 for i, (name, column) in enumerate(zip(columns, places, strict=True)):
     axes.plot(*np.transpose(column), "o", ms=17, color=("0.35", "C0", "C1")[i])
     axes.text(i, -3.2, name, ha="center", va="top")
@@ -139,14 +138,14 @@ show(
 )
 
 # %% [markdown]
-# Our example has one input and one output, but the code is the same for any number. The weights start at random. If they started equal, all neurons would get the same corrections, and stay equal for ever.
+# In NIRB, the inputs are the parameters and the outputs are the coefficients. The number of hidden neurons is the layer's *width*. Our example has one input and one output, but the code is the same for any number. The weights start at random. If they started equal, all neurons would get the same corrections, and stay equal for ever.
 
 
 # %%
-def new_network(width, seed=0):
+def new_network(width, seed=0, inputs=1, outputs=1):
     random = np.random.default_rng(seed)
-    W1, b1 = random.normal(0, 1, (1, width)), random.normal(0, 1, width)
-    W2, b2 = random.normal(0, 1 / width, (width, 1)), np.zeros(1)
+    W1, b1 = random.normal(0, 1, (inputs, width)), random.normal(0, 1, width)
+    W2, b2 = random.normal(0, 1 / width, (width, outputs)), np.zeros(outputs)
     return [W1, b1, W2, b2]
 
 
@@ -179,7 +178,8 @@ def predict(network, X):
 # \frac{\partial L}{\partial W_2} = H^T E + 2 \lambda W_2, \qquad \frac{\partial L}{\partial W_1} = X^T D + 2 \lambda W_1 .
 # $$ (nn-gradient)
 #
-# A bias is a weight whose input is always one. This way of using the chain rule is called *backpropagation*. It gives all derivatives for about the cost of two predictions, however many weights there are.
+# A bias is a weight whose input is always one. This way of using the chain rule is called *backpropagation*
+# ([Rumelhart et al., 1986](https://doi.org/10.1038/323533a0)). It gives all derivatives for about the cost of two predictions, however many weights there are.
 
 
 # %%
@@ -201,7 +201,8 @@ def gradient(network, X, Y, decay=0.0):
 # Never trust a gradient that you have not tested. We nudge one weight, and see how the loss really changes.
 
 # %%
-start, nudged = new_network(width=20), new_network(width=20)
+start = new_network(width=20)
+nudged = [w.copy() for w in start]
 nudged[0][0, 0] += 1e-6
 measured = (loss(nudged, x_train, y_train) - loss(start, x_train, y_train)) / 1e-6
 derived = gradient(start, x_train, y_train)[0][0, 0]
@@ -218,7 +219,7 @@ say(
 # \theta \leftarrow \theta - \eta\, \frac{\partial L}{\partial \theta} .
 # $$ (nn-descent)
 #
-# The factor $\eta$ is the *learning rate*. One pass over all training runs is an *epoch*, and here that is one step. With millions of rows, each step would use only a random *mini-batch* of them.
+# The factor $\eta$ is the *learning rate*. One pass over all training runs is an [*epoch*](../book/glossary.md#epoch), and here that is one step. With millions of rows, each step would use only a random *mini-batch* of them.
 
 
 # %%
@@ -246,31 +247,37 @@ for rate, history in descents.items():
 left.set(xlabel="epochs", ylabel="training RMSE (mm/yr)")
 left.legend()
 rate = min(descents, key=lambda r: loss(descents[r][-1], x_train, y_train))
-for epoch, shade in ((0, 0.2), (30, 0.4), (200, 0.65), (-1, 1.0)):
+last = len(descents[rate]) - 1
+stages = [0, last // 60, last // 10, last]
+for epoch, shade in zip(stages, (0.2, 0.4, 0.65, 1.0), strict=True):
     right.plot(x_new, predict(descents[rate][epoch], x_new), "C0", alpha=shade)
 frame(right, f"rate {rate}")
 right.set_ylabel("uplift (mm/yr)")
 show(
     figure,
-    "Left: training at different learning rates. Right: the network at the start, after 30 and 200 epochs, and at the end, from pale to dark.",
+    "Left: training at different learning rates. Right: the best of them after {}, {}, {} and {:,} epochs, from pale to dark.".format(
+        *stages
+    ),
     alt="The error falls slowly for a small rate and jumps about for a large one. A flat line grows into a hump.",
 )
+boldest = [loss(network, x_train, y_train) for network in descents[max(descents)]]
+chapter.expect(np.any(np.diff(boldest) > 0), "the largest rate overshoots")
 
 # %% [markdown]
 # A rate that is too small wastes epochs. One that is too large overshoots the valley's floor at every step, and bounces from wall to wall, as our largest does for a while. The trouble is that the loss is steep for some weights and nearly flat for
 # others, and one rate must serve all.
 #
-# The optimiser *Adam* gives each weight a rate of its own. It keeps running averages of the gradient and of its square, and steps by the first over the root of the second. Every weight then moves by about $\eta$ while
+# A rule for taking the steps is called an *optimiser*. The one that is used most, *Adam* ([Kingma and Ba, 2015](https://arxiv.org/abs/1412.6980)), gives each weight a rate of its own. It keeps running averages of the gradient and of its square, and steps by the first over the root of the second. Every weight then moves by about $\eta$ while
 # its gradient keeps one sign, and slows down when the sign wavers.
 
 
 # %%
-def adam(network, epochs, rate=0.02, decay=0.0):
+def adam(network, X, Y, epochs, rate=0.02, decay=0.0):
     """The network after each epoch."""
     history = [network]
     means, squares = [0.0] * 4, [0.0] * 4
     for epoch in range(1, epochs + 1):
-        slopes = gradient(history[-1], x_train, y_train, decay)
+        slopes = gradient(history[-1], X, Y, decay)
         means = [0.9 * m + 0.1 * s for m, s in zip(means, slopes, strict=True)]
         squares = [
             0.999 * q + 0.001 * s**2 for q, s in zip(squares, slopes, strict=True)
@@ -287,13 +294,17 @@ def adam(network, epochs, rate=0.02, decay=0.0):
 # %% [markdown]
 # ## Overfitting, and weight decay
 #
-# Our network has 61 numbers to set, and only fifteen runs to set them by. Given time, it can pass through every run, noise and all. Let us give it that time, once as it is and once with the penalty $\lambda$ of {eq}`nn-loss`.
+# Each hidden neuron brings three numbers to set: a weight in, a bias and a weight out. A network that has more such numbers than there are runs can, given time, pass through every run, noise and all. Let us give it that time, once as it is and once with the penalty $\lambda$ of {eq}`nn-loss`.
 
 # %%
-histories = {decay: adam(start, 20_000, decay=decay) for decay in (0.0, 3e-4)}
+histories = {
+    decay: adam(start, x_train, y_train, 20_000, decay=decay) for decay in (0.0, 3e-4)
+}
 
 # %% tags=["hide-input"]
-figure, panels = plt.subplots(2, len(histories), figsize=(8, 5.2), sharey="row")
+figure, panels = plt.subplots(
+    2, len(histories), figsize=(8, 5.2), sharey="row", squeeze=False
+)
 for (above, below), (decay, history) in zip(panels.T, histories.items(), strict=True):
     above.plot(x_new, predict(history[-1], x_new), "C0")
     frame(above, f"weight decay {sci(decay, 1)}")
@@ -304,33 +315,77 @@ for (above, below), (decay, history) in zip(panels.T, histories.items(), strict=
     below.axhline(noise, color="0.5", ls=":", label="the noise")
     below.set_xlabel("epochs")
 panels[1, 0].set_ylabel("RMSE (mm/yr)")
-panels[1, 1].legend()
+panels[1, -1].legend()
 show(
     figure,
     "A long training, without and with weight decay. Above: the result. Below: its errors on the way.",
     alt="Without decay the curve wiggles through every dot, and the held-out error rises as the training error falls. With decay both level off.",
+)
+say(
+    f"The network has {sum(w.size for w in start)} numbers to set, and {len(x_train)} runs to set them by."
 )
 for decay, history in histories.items():
     say(
         f"With a decay of {sci(decay, 1)}, the training error ends at {sci(rmse(history[-1], x_train, y_train))} mm/yr, and the held-out error at "
         f"{sci(rmse(history[-1], x_held, y_held))}."
     )
+free, damped = histories[min(histories)][-1], histories[max(histories)][-1]
+chapter.expect(
+    rmse(free, x_train, y_train) < noise / 2
+    and rmse(free, x_held, y_held) > rmse(damped, x_held, y_held),
+    "the network overfits without decay, and does better with it",
+)
 
 # %% [markdown]
-# The network learns the broad hump first, and the details later. Once its training error is well below the noise, the details *are* the noise, and learning them does harm on new runs. That is *overfitting*. It cannot be
+# The network learns the broad hump first, and the details later. Once its training error is well below the noise, the details *are* the noise, and learning them does harm on new runs. That is [*overfitting*](../book/glossary.md#overfitting). It cannot be
 # seen in the training error, which keeps falling, apart from spikes where Adam overshoots.
 #
 # A wiggle needs steep neurons, and steep neurons need large weights. The penalty makes those expensive, so the network keeps only the bends that pay for themselves. It is called *weight decay*, because its gradient shrinks every
 # weight a little at every step. It plays the part of a Gaussian process's prior, which also finds wiggly curves unlikely. The other cure is to stop when the held-out error turns upwards, which is called *early stopping*.
 #
+# ## Choosing the hyperparameters
+#
+# Training sets the weights. It does not set the width, the decay or the learning rate, which are the network's [*hyperparameters*](../book/glossary.md#hyperparameter). A Gaussian process has a likelihood by which to choose
+# its own. For a network we can only train candidates, and score them on the held-out runs. Let us do that for the decay.
+
+# %%
+decays = np.geomspace(1e-7, 1e-1, 7)
+candidates = [adam(start, x_train, y_train, 5000, decay=d)[-1] for d in decays]
+scores = np.sqrt([loss(network, x_held, y_held) for network in candidates])
+winner = scores.argmin()
+
+# %% tags=["hide-input"]
+figure, axes = plt.subplots(figsize=(6, 2.9))
+fitted = [rmse(network, x_train, y_train) for network in candidates]
+axes.loglog(decays, fitted, "o-", label="training runs")
+axes.loglog(decays, scores, "o-", label="held-out runs")
+axes.axhline(noise, color="0.5", ls=":", label="the noise")
+axes.set(xlabel="weight decay", ylabel="RMSE (mm/yr)")
+axes.legend()
+show(
+    figure,
+    "The errors of one network for each decay.",
+    alt="The training error rises with the decay. The held-out error falls a little, and then rises steeply.",
+)
+say(
+    f"The held-out runs choose a decay of {sci(decays[winner], 1)}, with an error of {sci(scores[winner])} mm/yr."
+)
+chapter.expect(0 < winner < len(decays) - 1, "the best decay lies between the extremes")
+
+# %% [markdown]
+# The training error would choose as little decay as possible. The held-out error has a valley. On its left the network overfits. On its right the penalty is so heavy that it flattens the hump
+# itself, which is called *underfitting*. Even a perfect network would score about the size of the noise, since the held-out runs are noisy too.
+#
+# The winner's score flatters it, because the best of many candidates is partly the luckiest. That is why the [validation runs](../book/glossary.md#validation-runs) stay out of this choice. With several hyperparameters there are too many candidates
+# to train them all to the end. [Chapter 10](10_tuning.ipynb) lets the package Keras-Tuner search them, and drop the bad ones early.
+#
 # ## The same in Keras
 #
 # Nobody derives gradients by hand for long. In *Keras* we describe the layers, and it applies the chain rule for us. A `Dense` layer is one line of {eq}`nn-network`, and its *kernel* is the matrix of weights, which
-# has nothing to do with a Gaussian process's kernel.
+# has nothing to do with a Gaussian process's kernel. A *regularizer* adds the penalty of {eq}`nn-loss`, and `compile` names the optimiser and the loss, here the mean squared error.
 
 # %%
 import keras
-import keras_tuner
 
 
 def keras_network(width, decay, rate):
@@ -342,121 +397,56 @@ def keras_network(width, decay, rate):
             keras.layers.Dense(1, kernel_regularizer=penalty),
         ]
     )
-    optimiser = keras.optimizers.Adam(rate)
-    optimiser.build(model.trainable_variables)  # so that a saved training can go on
-    model.compile(optimiser, "mse", metrics=["mse"], steps_per_execution=100)
+    model.compile(keras.optimizers.Adam(rate), "mse")
     return model
 
 
 # %% [markdown]
-# If it really is our network, then from our starting weights it must take the very same steps.
+# If it really is our network, then from our starting weights it must take the very same steps. We put all runs into one batch, so that an epoch is one step, as in our own code.
 
 # %%
-model = keras_network(width=len(start[1]), decay=3e-4, rate=0.02)
+settings, steps = {"decay": 3e-4, "rate": 0.02}, 50
+model = keras_network(width=len(start[1]), **settings)
 model.set_weights(start)
-model.fit(x_train, y_train, batch_size=len(x_train), epochs=50, verbose=0)
+model.fit(x_train, y_train, batch_size=len(x_train), epochs=steps, verbose=0)
 
-ours = predict(adam(start, 50, rate=0.02, decay=3e-4)[-1], x_new)
+ours = predict(adam(start, x_train, y_train, steps, **settings)[-1], x_new)
 difference = abs(model.predict(x_new, verbose=0) - ours).max()
-say(
-    f"After 50 epochs, Keras's predictions and ours differ by at most {sci(difference, 1)} mm/yr."
-)
-
-# %% [markdown]
-# What difference there is comes from Keras's single precision.
-#
-# ## Choosing the hyperparameters with Keras-Tuner
-#
-# Training sets the weights. It does not set the width, the decay or the learning rate, which are the network's *hyperparameters*. A Gaussian process had a likelihood for those. For a network we can only try
-# candidates, and score them on the held-out runs.
-#
-# Training every candidate to the end is wasteful, since most show early that they are bad. *Successive halving* trains many briefly, and lets only the best third go on, for three times as long. It may
-# drop a slow starter. *Hyperband* therefore runs several such *brackets*, from a bold one that judges very early to a cautious one that does not judge at all.
-#
-# Keras-Tuner needs a function that builds a model, and that asks `hp` for each value to be searched. We score by the held-out error alone, without the penalty, which Keras calls `val_mse`. Keras spends far longer on each
-# call than so small a network needs, so we count a hundred steps as one epoch.
-
-
-# %%
-def build(hp):
-    return keras_network(
-        width=hp.Choice("width", [2, 5, 20]),
-        decay=hp.Float("decay", 1e-6, 1e-1, sampling="log"),
-        rate=hp.Float("rate", 1e-3, 1e-1, sampling="log"),
-    )
-
-
-logging.getLogger("tensorflow").setLevel("ERROR")  # It frets at so many new models.
-keras.utils.set_random_seed(1)  # The tuner's own seed does not fix the first weights.
-with tempfile.TemporaryDirectory() as folder:  # In an old folder it would resume.
-    tuner = keras_tuner.Hyperband(
-        build, "val_mse", max_epochs=9, factor=3, seed=1, directory=folder
-    )
-    tuner.search(
-        np.tile(x_train, (100, 1)),
-        np.tile(y_train, (100, 1)),
-        batch_size=len(x_train),
-        shuffle=False,
-        validation_data=(x_held, y_held),
-        verbose=0,
-    )
-    winner = tuner.get_best_hyperparameters()[0]
-    trials = pd.DataFrame(
-        trial.hyperparameters.values | {"trial": name, "rmse": np.sqrt(trial.score)}
-        for name, trial in tuner.oracle.trials.items()
-    ).set_index("trial")
 
 # %% tags=["hide-input"]
-brackets = list(trials.groupby("tuner/bracket"))[::-1]
-figure, panels = plt.subplots(
-    1, len(brackets), figsize=(8, 3), sharex=True, sharey=True
-)
-lengths = sorted(set(trials["tuner/epochs"]))
-for axes, (_, bracket) in zip(panels, brackets, strict=True):
-    for _, trial in bracket.dropna(subset="tuner/trial_id").iterrows():
-        pair = trials.loc[[trial["tuner/trial_id"], trial.name]]
-        axes.plot(pair["tuner/epochs"], pair.rmse, "C0", lw=1)
-    axes.loglog(bracket["tuner/epochs"], bracket.rmse, "C0o", ms=4)
-    axes.set(xlabel="epochs", title=f"{sum(bracket['tuner/round'] == 0)} candidates")
-    axes.set_xticks(lengths, map(str, lengths))
-    axes.xaxis.minorticks_off()
-panels[0].set_ylabel("held-out RMSE (mm/yr)")
-show(
-    figure,
-    "The search's brackets, boldest first. Each dot is a trial, and a line joins a candidate that went on.",
-    alt="Columns of dots, of which only the lowest are joined by lines to longer trainings.",
-)
 say(
-    f"Of {sum(trials['tuner/round'] == 0)} candidates, the winner has a width of {winner['width']}, a decay of {sci(winner['decay'], 1)} and a rate of {sci(winner['rate'], 1)}. "
-    f"Its held-out error is {sci(trials.rmse.min())} mm/yr, and the worst trial's {sci(trials.rmse.max())}."
+    f"After {steps} epochs, Keras's predictions and ours differ by at most {sci(difference, 1)} mm/yr."
 )
+chapter.expect(difference < 1e-3, "Keras takes the same steps as our own code")
 
 # %% [markdown]
-# The winner's score flatters it, since the best of many candidates is partly the luckiest. That is why the validation runs stay out of the search. [The chapter on tuning](10_tuning.ipynb) takes all this to the Alps.
+# What difference there is comes from Keras's single precision, which keeps about seven digits. To make the network deep, add another `Dense` line. No gradient needs deriving again.
 #
 # ## What the library adds
 #
 # The library's network has the same layers, and Keras finds its gradients. It differs in how it trains.
 #
 # - **The last layer is solved for.** The output is linear in $W_2$, so for any hidden layer one least-squares solve gives the best $W_2$.
-# - **A better optimiser.** With a hundred rows there is no need for mini-batches, and L-BFGS, which estimates the loss's curvature, gets much further than Adam.
+# - **A better optimiser.** With a hundred rows there is no need for mini-batches, and the method *L-BFGS*, which estimates the loss's curvature from its last few gradients, gets much further than Adam.
 # - **A direct path** takes the inputs to the last layer, so that a linear trend costs no neurons.
 # - **Several networks are averaged.** Each starts from other random weights and wiggles in other places, so their mean is better than most of them.
 #
-# Its default decay is tiny, because it expects a simulator with little noise. We give it ours, and at last compare all with the noiseless simulator.
+# Its default decay is tiny, because it expects a simulator with little noise. We give it the one that we chose, and at last compare all with the noiseless simulator.
 
 # %%
-library = Network.fit(x_train, y_train, seed=0, weight_decay=3e-4, input_decay=0)
+library = Network.fit(
+    x_train, y_train, seed=0, weight_decay=decays[winner], input_decay=0
+)
 
-tuned = new_network(winner["width"])
-tuned = adam(tuned, 900, winner["rate"], winner["decay"])[-1]
 answers = {
     "two neurons, by eye": by_eye,
     **{
-        f"by hand, with a decay of {sci(decay, 1)}": predict(history[-1], x_new)
+        f"the long training, with a decay of {sci(decay, 1)}": predict(
+            history[-1], x_new
+        )
         for decay, history in histories.items()
     },
-    "by hand, with the tuner's choices": predict(tuned, x_new),
+    "the held-out runs' choice": predict(candidates[winner], x_new),
     "the library's": library(x_new),
 }
 
@@ -469,18 +459,25 @@ chapter.table_of_rows(
 )
 
 # %% [markdown]
-# Do not read much into the order of the last three. Fifteen noisy held-out runs can tell good candidates from bad, but not one good candidate from another.
+# Do not read much into the order of the networks that have a decay. A few noisy held-out runs can tell good candidates from bad, but not one good candidate from another.
 # An error below the noise is no contradiction. A smooth curve averages over neighbouring runs, and so can be closer to the truth than they are.
 #
 # When is a network worth its trouble? It has no error bars of its own, and its result depends on its start and on hyperparameters that take a search. But its cost grows only in proportion to the number of
-# rows, and it can put sharp bends just where they are needed. So it wins on moving fronts, such as [that of infiltrating water](04_infiltration.ipynb). On smooth problems, try the Gaussian process first.
+# rows, and it can put sharp bends just where they are needed. So it is worth trying on a moving front, such as that of the water that soaks into the soil in [the next chapter](04_infiltration.ipynb). On smooth problems, try the Gaussian process first.
 #
 # ## Summary
 #
 # - A network is a sum of soft steps, whose places, slopes and heights are its weights.
 # - Training is gradient descent on a loss. Backpropagation is the chain rule, taken from the output backwards.
 # - A training error far below the noise is a bad sign. Weight decay and early stopping cure overfitting, and only held-out runs reveal it.
-# - Hyperband searches the hyperparameters, and spends few epochs on bad candidates.
+# - Hyperparameters are chosen on held-out runs, and the winner is judged on validation runs.
+# - Keras derives the gradients for us, and takes the same steps as our own code.
+#
+# ## Further reading
+#
+# - [Goodfellow, Bengio and Courville (2016)](http://www.deeplearningbook.org) is a textbook on networks and their training, and is free to read online.
+# - [Rumelhart, Hinton and Williams (1986)](https://doi.org/10.1038/323533a0) made backpropagation known, in four pages.
+# - [Kingma and Ba (2015)](https://arxiv.org/abs/1412.6980) introduce Adam.
 #
 # ## Exercises
 #
@@ -516,16 +513,20 @@ chapter.table_of_rows(
 
 # %% tags=["solution"]
 wide = np.linspace(-5, 5, 300)[:, None]
-members = [adam(new_network(20, seed), 2000, decay=3e-4)[-1] for seed in range(5)]
+members = [
+    adam(new_network(20, seed), x_train, y_train, 2000, decay=3e-4)[-1]
+    for seed in range(5)
+]
 curves = np.hstack([predict(member, wide) for member in members])
 
+# %% tags=["solution", "hide-input"]
 figure, axes = plt.subplots(figsize=(6, 2.9))
 axes.plot(wide, curves, "C0", lw=0.8)
 axes.plot(wide, simulator(wide), "k--", lw=1)
 frame(axes)
 show(
     figure,
-    "Five networks, inside and outside their training runs.",
+    "Networks from different starts, inside and outside their training runs.",
     alt="Five curves that coincide among the dots, and drift from the true curve beyond them.",
 )
 errors = curves.mean(axis=1) - simulator(wide[:, 0])
@@ -536,16 +537,20 @@ for name, part in {
     say(
         f"{name} the runs, they spread by {sci(curves[part].std(axis=1).mean())} mm/yr, and their mean is off by {sci(abs(errors[part]).mean())}."
     )
+chapter.expect(
+    abs(errors).mean() > curves.std(axis=1).mean(),
+    "the networks share most of their error",
+)
 
 # %% [markdown] tags=["solution"]
-# The spread shows only what depends on the start. All five have seen the same noise and have the same taste in curves, so they share most of their error. That is why the library measures its error bars by leaving
+# The spread shows only what depends on the start. All of them have seen the same noise and have the same taste in curves, so they share most of their error. That is why the library measures its error bars by leaving
 # runs out, and refuses to leave the parameters' ranges unless asked.
 #
 # ```{solution-end}
 # ```
 
 # %% [markdown]
-# ```{exercise} A step · a small project
+# ```{exercise} A step · 30 minutes
 # :label: nn-step
 #
 # A wetting front passes a sensor, so that its reading jumps: $y = \tanh(15\,(x - 0.3)) + 0.3\, x$. Fit the library's network and its Gaussian process to 15, 30 and 60 noiseless runs at equal steps. Which is
@@ -566,13 +571,21 @@ def front(x):
 
 
 counts, kinds = (15, 30, 60), {"network": Network, "Gaussian process": GaussianProcess}
-figure, panels = plt.subplots(1, len(counts), figsize=(8, 2.8), sharey=True)
-for axes, count in zip(panels, counts, strict=True):
+misses = {}
+for count in counts:
     x = np.linspace(-2, 2, count)[:, None]
     for name, kind in kinds.items():
-        miss = kind.fit(x, front(x), seed=0)(x_new) - front(x_new)
-        axes.semilogy(x_new, abs(miss), lw=1, label=name)
-    axes.set(title=f"{count} runs", xlabel="x", ylim=(1e-6, 1))
+        misses[count, name] = kind.fit(x, front(x), seed=0)(x_new) - front(x_new)
+
+# %% tags=["solution", "hide-input"]
+figure, panels = plt.subplots(
+    1, len(counts), figsize=(8, 2.8), sharey=True, squeeze=False
+)
+panels = panels[0]
+for axes, runs_made in zip(panels, counts, strict=True):
+    for regressor in kinds:
+        axes.semilogy(x_new, abs(misses[runs_made, regressor]), lw=1, label=regressor)
+    axes.set(title=f"{runs_made} runs", xlabel="x", ylim=(1e-6, 1))
 panels[0].set_ylabel("size of the error")
 figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
 show(
@@ -580,10 +593,79 @@ show(
     "Errors of both regressors on a sharp step.",
     alt="Three panels of error curves that peak at the step.",
 )
+chapter.table_of_rows(
+    {
+        f"{n} runs": {f"RMSE, {k}": np.sqrt(np.mean(misses[n, k] ** 2)) for k in kinds}
+        for n in counts
+    }
+)
 
 # %% [markdown] tags=["solution"]
 # Neither can know where in a gap between two runs the step lies. Away from the step the network soon settles down. The process needs a short length scale for the step, cannot confine it to there, and may ring far from it. Its largest error need not lie at the step at all. The test is kind to the network, since this step is
 # very nearly what a pair of its neurons draws anyway.
+#
+# ```{solution-end}
+# ```
+
+# %% [markdown]
+# ```{exercise} A whole surrogate of your own · project, about 3 hours
+# :label: nn-dyke
+#
+# Join this chapter to the first, with no library. A sheet of magma, a *dyke*, of half-width $a$ cools into the rock around it. If we neglect the heat of crystallisation, its excess temperature at the distance $d$ from its middle is
+#
+# $$
+# T = \frac{T_0}{2} \Big( \operatorname{erf} \frac{a - d}{2 \sqrt{\kappa t}} + \operatorname{erf} \frac{a + d}{2 \sqrt{\kappa t}} \Big) .
+# $$
+#
+# Take $T_0$ = 1,000 °C and the diffusivity $\kappa$ = 30 m² a year. Let $a$ lie between 2 and 8 m, and the age $t$ between 0.1 and 10 years.
+#
+# 1. Make 40 runs, find their modes, and train our own network to predict the coefficients. Split its validation error into truncation and regression.
+# 2. Should all coefficients be divided by one number, or each by its own spread? Predict which is better, and then test it.
+# 3. Lower the error as far as you can, with the width, the decay and a second hidden layer in Keras. Use held-out runs for every choice.
+# 4. Compare with `nirb.fit`. Then let the ages begin at one day, when the dyke's edge is still sharp, and explain what changes.
+# ```
+
+# %% [markdown] tags=["solution"]
+# ```{solution-start} nn-dyke
+# :class: dropdown
+# ```
+#
+# Here is the first step. The network sees both parameters between −1 and 1, and the age on a logarithmic scale.
+
+# %% tags=["solution"]
+from scipy.special import erf
+
+
+def dykes(mu):
+    d, a = np.linspace(0, 60, 200), 5 + 3 * mu[:, :1]
+    reach = 2 * np.sqrt(30 * 10 ** mu[:, 1:])
+    return 500 * (erf((a - d) / reach) + erf((a + d) / reach))
+
+
+mu_train, mu_valid = np.random.default_rng(0).uniform(-1, 1, (2, 40, 2))
+u_train, u_valid = dykes(mu_train), dykes(mu_valid)
+static = u_train.mean(axis=0)
+modes = np.linalg.svd(u_train - static, full_matrices=False).Vh[:8]
+alpha = (u_train - static) @ modes.T
+
+untrained = new_network(20, inputs=2, outputs=len(modes))
+trained = adam(untrained, mu_train, alpha / alpha.std(), 10_000, rate=0.005)[-1]
+predicted = static + alpha.std() * predict(trained, mu_valid) @ modes
+best_possible = static + (u_valid - static) @ modes.T @ modes
+
+parts = {
+    "always the mean": static - u_valid,
+    "surrogate": predicted - u_valid,
+    "of which truncation": best_possible - u_valid,
+    "of which regression": predicted - best_possible,
+}
+chapter.table_of_rows(
+    {k: {"RMSE (°C)": np.sqrt(np.mean(v**2))} for k, v in parts.items()}
+)
+
+# %% [markdown] tags=["solution"]
+# Work on whichever part is the larger. For the second step, recall that the modes are orthonormal. With one divisor for all coefficients, the network's loss is therefore proportional to the squared
+# regression error of the temperature itself. With a divisor for each, the faintest mode counts as much as the first.
 #
 # ```{solution-end}
 # ```
