@@ -6,7 +6,8 @@
 # floats high. Dense slabs of old plate hang in the mantle below, and pull the surface down. And until
 # about 18,000 years ago, the range lay under an ice cap.
 #
-# [Degen et al. (2025)](https://doi.org/10.5194/gmd-18-9219-2025) model the balance of crust and slabs in three dimensions with the code LaMEM, at
+# [Degen et al. (2025)](https://doi.org/10.5194/gmd-18-9219-2025) model the balance of crust and slabs in three dimensions with the code LaMEM
+# ([Kaus et al., 2016](https://juser.fz-juelich.de/record/507751/files/nic_2016_kaus.pdf)), at
 # eight hours on sixteen cores a run. This chapter builds such a model, holds it against the real
 # mountains, and solves it twice: with LaMEM, and with a fast solver of our own.
 # [The next chapter](08_alps_surface.ipynb) builds its surrogates.
@@ -17,7 +18,7 @@
 # - Why two correct solvers disagree, and by how much.
 # - Which part of today's uplift such a model can speak about.
 #
-# You need some continuum mechanics. No surrogate appears here.
+# You need gradients and divergences, as in the heat equation. The geology is explained as we go, and no surrogate appears here.
 # ```
 
 # %%
@@ -31,7 +32,7 @@ from nirb_cases.alps.maps import elevation
 from nirb_cases.verification import alps as exact
 from nirb_cases.verification import alps_observed as observations
 from nirb_tools import chapter, load_manifest, run_once
-from nirb_tools.chapter import duration, say, sci, show, verdict
+from nirb_tools.chapter import Finding, duration, say, sci, show
 from nirb_tools.figures import alps as pictures
 from nirb_tools.figures import maps
 from nirb_tools.figures.maps import Row
@@ -48,6 +49,9 @@ show(
 )
 
 # %% [markdown]
+# The range is an arc that wraps around the low, flat Po basin. South of that basin lies a second and lower range, the Apennines. A model of the
+# region should have all three.
+#
 # ## The structure
 #
 # The Alps grew where the small Adriatic plate, *Adria*, pushed into Europe. The collision stacked the crust
@@ -57,11 +61,16 @@ show(
 # it still hangs in the asthenosphere as a *slab*.
 #
 # Our model is a box of 1,700 by 1,280 km, and 400 km deep. It is much wider than the Alps, so that its walls
-# do not disturb them.
+# do not disturb them. The study's [manifest](../book/glossary.md#manifest) names the solver, the ranges of the parameters, and the `settings` of each [profile](../book/glossary.md#profile): the numbers
+# of cells, and the source of the structure. Its last block is for later chapters.
 
-# %% tags=["hide-input"]
+# %%
 settings = load_manifest("alps_combined").profile().settings
 geometry = settings["geometry"]
+rocks = alps.Rocks()  # the reference densities and viscosities
+chapter.manifest("alps_combined")
+
+# %% tags=["hide-input"]
 show(
     pictures.block(geometry),
     "The middle of the box, seen from the south-east, with depths stretched 1.5 times and the asthenosphere "
@@ -90,6 +99,9 @@ else:
     )
 
 # %% [markdown]
+# The section shows the two loads that compete in this chapter. Under the Alps the light crust reaches down into the mantle as a *root*, which pushes up like the
+# submerged part of an iceberg. Right below it hangs a slab, which pulls down. The maps show that both follow the mountains' arc, and that a second, deeper slab lies under the Apennines.
+#
 # The [data page](../book/data.md) credits the sources. Four things are our own choice.
 #
 # - We remove the sediments inside a sketched outline of the crystalline Alps. The published crust puts
@@ -98,7 +110,7 @@ else:
 # - Inside a sketched outline of Adria, the crust is 80 kg/m³ denser than Europe's. Otherwise a crust that is
 #   thick and yet lies at sea level cannot be explained.
 # - The three slabs are sheets 80 km thick that dip at 60° to 70°. We drew them by eye through the places where
-#   seismic waves are fast, which is the mark of cold rock.
+#   seismic waves are fast, which is the mark of cold rock. Such maps of wave speed are called *tomography*.
 
 # %% tags=["hide-input"]
 if chapter.full():
@@ -107,19 +119,18 @@ if chapter.full():
     fast = observations.velocity_anomaly(200)
     in_slabs = structure(geometry).slabs[SLAB_DEPTHS == 200][0] > 0.5
     say(
-        f"At 200 km, the tomography that we take to be that of Kumar et al. (2022) is {sci(fast[in_slabs].mean())} % "
+        f"At 200 km, the tomography that we take to be that of [Kumar et al. (2022)](https://doi.org/10.1029/2022GL099476) is {sci(fast[in_slabs].mean())} % "
         f"faster than average inside our slabs, and faster than average in {100 * np.mean(fast[in_slabs] > 0):.0f} % of their area."
     )
 
 # %% [markdown]
-# Each unit has one density. The crust's viscosity is 10²² Pa s, and the slabs have the lithosphere's, which
+# Each unit has one density, and one *viscosity*, which is its resistance to flow: water has 10⁻³ Pa s. The crust's viscosity is 10²² Pa s, and the slabs have the lithosphere's, which
 # leaves eight parameters. The paper's table of them is in a figure that was not available to us, so the values
 # are our choice too. We set the ranges with our own solver, before any LaMEM run, so that the fields are about
 # as large as the paper's text says: topographies that span 10 km, and flow of 1 cm/yr when the viscosities
 # vary and of over 5 cm/yr when the densities do. Those magnitudes are therefore no reproduction of anything.
 
 # %% tags=["hide-input"]
-rocks = alps.Rocks()
 chapter.table_of_rows(
     {
         f"`{p.name}`": {
@@ -159,7 +170,9 @@ chapter.table_of_rows(
 # \end{gathered}
 # $$ (stokes)
 #
-# The first says that viscous friction, pressure and weight balance at every point. The second says that rock
+# The first is a balance of forces on a small volume of rock. The bracket is the viscous stress: the viscosity times the rate at which the rock is being
+# deformed. Its divergence is the net friction from the neighbours, much as the divergence of a heat flow is the net heat. The term $-\nabla p$ pushes from high pressure to low, and $\rho g$ is the
+# weight. The second equation says that as much rock leaves a volume as enters it, so that rock
 # keeps its volume. Time appears in neither. It enters only because the flow carries the rock, and with it
 # $\rho$ and $\eta$, to new places. The surface starts flat. Light columns then rise and heavy ones sink, until
 # the weight of the new relief pushes back.
@@ -186,7 +199,7 @@ chapter.table_of_rows(
 # ## Why our solver can be trusted
 #
 # A wavy surface on flat viscous layers decays as $e^{-t/\tau}$, with a *relaxation time* $\tau$ that is known
-# exactly. The SolCx benchmark has an exact flow across a millionfold jump in viscosity. And a very wide crustal
+# exactly. The standard test problem *SolCx* has an exact flow across a millionfold jump in viscosity. And a very wide crustal
 # root must end up with the relief of {eq}`isostasy`.
 
 # %%
@@ -209,6 +222,10 @@ chapter.table_of_rows(
         for name, (a, b) in tests.items()
     }
 )
+chapter.expect(
+    all(chapter.near(a, b, 1.1) for a, b in tests.values()),
+    "the solver passes its tests",
+)
 
 # %% [markdown]
 # The relaxation times test the free surface and those exponentials. An order of two means that halving the
@@ -217,12 +234,15 @@ chapter.table_of_rows(
 #
 # ## The approach to balance
 #
-# When should we read the model? Let us follow the reference run for a million years. `run_once` runs a study's
+# When should we read the model? Let us follow the reference run through time. `run_once` runs a study's
 # solver and keeps the result, so that asking again costs nothing.
 
 # %%
 years = np.geomspace(2e3, 1e6, 16)
 history = run_once("alps_combined", years=years)
+later = run_once(
+    "alps_combined", years=[0.27e6, 0.54e6]
+)  # the paper's time, and twice it
 
 
 def rms(field):
@@ -247,11 +267,17 @@ show(
     "The surface rises quickly at first, and then slowly. The mantle never stops moving. The dotted line is the paper's reading time.",
     alt="Relief levels off, uplift falls by orders of magnitude, and displacement keeps growing.",
 )
-later = run_once("alps_combined", years=[0.27e6, 0.54e6])
 relief, pace = later.topography.std(("y", "x")).values, rms(later.uplift).values
+first, second = later.time.values[[0, -1]]
+relief, pace = relief[[0, -1]], pace[[0, -1]]
+span = f"from {first:,.0f} to {second:,.0f} years"
 say(
-    f"Waiting twice as long as the paper does changes the relief from {relief[0]:.0f} to {relief[1]:.0f} m, and the "
+    f"Waiting {span} changes the relief from {relief[0]:.0f} to {relief[1]:.0f} m, and the "
     f"uplift from {sci(pace[0])} to {sci(pace[1])} mm/yr."
+)
+chapter.expect(
+    chapter.near(*relief, 1.2) and not chapter.near(*pace, 1.2),
+    "the relief has nearly settled, and the uplift has not",
 )
 
 # %% [markdown]
@@ -318,6 +344,12 @@ say(
         else "In this profile that is **no evidence** at all, since the crust was made from this very topography."
     )
 )
+if chapter.full():
+    chapter.expect(
+        ours["misfit"] < theirs["misfit"]
+        and abs(ours["correlation"] - theirs["correlation"]) < 0.1,
+        "the flow improves on isostasy's misfit, but hardly on its pattern",
+    )
 
 # %% [markdown]
 # Even with a seismic Moho the test is not clean, for three reasons.
@@ -333,7 +365,7 @@ say(
 #
 # ## Two solvers on one structure
 #
-# The paper checks LaMEM against a second code, ASPECT. We check ours against LaMEM. We ran LaMEM 3.1 on
+# The paper checks LaMEM against a second code, ASPECT. We check ours against LaMEM. We ran [LaMEM](https://github.com/UniMainzGeo/LaMEM) 3.1 on
 # 32 × 32 × 32 cells, in six time steps, and the results come with the book, so you need not install it. The
 # folder `data_manifests/lamem` has all that drove it. `checks.nc` holds its single runs.
 #
@@ -353,13 +385,17 @@ def compared(run):
     """The fields that we compare, at LaMEM's points inside our window."""
     deep = {f"vx at {d} km": run.vx.interp(depth=d) for d in (60, 200)}
     fields = {"topography": run.topography, "uplift": run.uplift} | deep
+    fields["vz, all depths"] = run.vz.interp(depth=lamem.depth)
     return {name: f.interp(shared) for name, f in fields.items()}
 
 
 def percent_apart(run, other):
     """The rms difference between two runs, in per cent of the second's rms."""
     ours, theirs = compared(run), compared(other)
-    return {name: 100 * rms(ours[name] - f) / rms(f) for name, f in theirs.items()}
+    return {
+        name: 100 * np.sqrt(((ours[name] - f) ** 2).mean() / (f**2).mean())
+        for name, f in theirs.items()
+    }
 
 
 means = ("arithmetic", "geometric", "harmonic")
@@ -370,15 +406,17 @@ runs = {
 apart = {mean: percent_apart(run, lamem) for mean, run in runs.items()}
 
 # %% tags=["hide-input"]
-pair = {"LaMEM": compared(lamem), "our solver": compared(runs["arithmetic"])}
+closest = min(apart, key=lambda mean: apart[mean]["vx at 200 km"])
+pair = {"LaMEM": compared(lamem), "our solver": compared(runs[closest])}
 lines = []
 for name, units in (("topography", "m"), ("vx at 200 km", "cm/yr")):
     fields = {f"{name}: {code}": found[name] for code, found in pair.items()}
-    fields["ours less LaMEM's"] = pair["our solver"][name] - pair["LaMEM"][name]
+    base = pair["LaMEM"][name]
+    fields["ours less LaMEM's"] = base.copy(data=pair["our solver"][name] - base)
     lines.append(Row(fields, units))
 show(
     maps.rows(*lines),
-    "The reference model in both solvers, with the arithmetic mean in ours. vx is the velocity towards the east.",
+    f"The reference model in both solvers, with the {closest} mean in ours. vx is the velocity towards the east, and vz that upwards.",
     alt="Two rows of nearly equal maps, each with a faint map of their difference.",
 )
 rows = {f"our solver, {mean} mean": found for mean, found in apart.items()}
@@ -390,20 +428,24 @@ say("Differences from LaMEM's reference run, in per cent of its rms:")
 chapter.table_of_rows(
     {k: {name: sci(v) for name, v in row.items()} for k, row in rows.items()}
 )
-best = apart["arithmetic"]
+best = apart[closest]
 speed = {
     mean: rms(compared(run)["vx at 200 km"]) / rms(pair["LaMEM"]["vx at 200 km"])
     for mean, run in runs.items()
 }
 say(
-    f"Topography agrees to **{sci(best['topography'])} %**, whichever mean we take or nearly so. The deep flow depends on the mean: ours is "
-    f"{speed['arithmetic']:.2f} times as fast as LaMEM's with the arithmetic one, {speed['geometric']:.2f} times with the geometric "
-    f"and {speed['harmonic']:.2f} times with the harmonic. LaMEM's source code takes the arithmetic mean, and with that choice the two are "
-    f"**{sci(best['vx at 200 km'])} %** apart at 200 km. The uplift agrees least, at {sci(best['uplift'])} %. The last three rows show that it is also "
-    "the field of which LaMEM itself is least sure: our six time steps are too few for it."
+    f"Topography agrees to **{sci(best['topography'])} %**, and to {sci(max(found['topography'] for found in apart.values()))} % with the worst mean. "
+    "The deep flow depends far more on the mean. Its speed at 200 km, over LaMEM's, is "
+    + ", ".join(f"{value:.2f} with the {mean} mean" for mean, value in speed.items())
+    + f". With the {closest} one, the two codes are **{sci(best['vx at 200 km'])} %** apart there, and {sci(best['uplift'])} % in the uplift."
 )
+chapter.expect(closest == "arithmetic", "the arithmetic mean agrees best with LaMEM")
+chapter.expect(max(best, key=best.get) == "uplift", "the uplift agrees least")
 
 # %% [markdown]
+# The arithmetic mean agrees best, and it is the one that LaMEM's source code takes. The uplift agrees least. The last three rows change nothing but LaMEM's own numerical
+# settings, and show that the uplift is also the field of which LaMEM itself is least sure: our six time steps are too few for it.
+#
 # Agreement with LaMEM does not make the arithmetic mean right. It makes slabs too thick and stiff, as the harmonic
 # mean makes them too thin. Only smaller cells can settle the matter, since fewer of them are then mixed.
 
@@ -461,7 +503,7 @@ show(
     "Left: the three means approach each other as the cells shrink. Right: our solver leaves LaMEM as the slabs move further.",
     alt="Three curves that converge towards small cells, and three that rise with displacement.",
 )
-gaps = np.divide(speeds["harmonic"], speeds["arithmetic"])
+gaps = np.max(list(speeds.values()), axis=0) / np.min(list(speeds.values()), axis=0)
 holds = [
     d
     for d, found in zip(moved, drift, strict=True)
@@ -469,12 +511,17 @@ holds = [
 ]
 fails = [d for d in moved if d not in holds]
 say(
-    f"The harmonic mean's flow is {gaps[0]:.1f} times the arithmetic one's on cells of {widths[0]:.0f} km, and {gaps[-1]:.1f} times on cells of {widths[-1]:.0f} km. "
-    "So on our grids the deep flow is uncertain by tens of per cent, in either code. "
-    f"As for the linearisation, topography stays within 10 % of LaMEM's and deep flow within 25 % for displacements up to {max(holds, default=0):.0f} km, "
-    f"and no longer at {min(fails, default=np.inf):.0f} km, which is comparable with a slab's thickness. The reference run moves by "
-    f"{sci(reference.largest_horizontal_displacement)} km at most. Every run of `relax` reports this number."
+    f"The fastest of these flows is {gaps[0]:.1f} times the slowest on cells of {widths[0]:.0f} km, and {gaps[-1]:.1f} times on cells of {widths[-1]:.0f} km. "
+    "That is how uncertain the deep flow is on our grids, in either code. "
+    f"As for the linearisation, topography stays within 10 % of LaMEM's and deep flow within 25 % for displacements up to {max(holds, default=0):.0f} km"
+    + (
+        f", and no longer at {min(fails):.0f} km. A slab is 80 km thick. "
+        if fails
+        else ". "
+    )
+    + f"The reference run moves by {sci(reference.largest_horizontal_displacement)} km at most. Every run of `relax` reports this number."
 )
+chapter.expect(gaps[-1] < gaps[0], "the means approach each other on smaller cells")
 
 # %% [markdown]
 # ## What moves the surface today
@@ -507,14 +554,18 @@ chapter.table_of_rows(
 )
 
 # %% [markdown]
-# For the Alps, we put 62,000 km³ of ice inside the outline of the last glaciation, from 35,000 to 18,000 years
+# The solver has the formula's rate, with a stiff lid or without. For the Alps, we put 62,000 km³ of ice inside the outline of the last glaciation, from 35,000 to 18,000 years
 # ago. The volume and the dates are our choice. So is the neglect of elasticity: our plate resists bending only by
 # being viscous.
 #
 # **The slabs.** As they sink, their pull on the surface changes, and they drag the crust together above them. To
 # see that alone, we make the crust flat, keep only the slabs' weight, and wait until the first sagging is over.
+#
+# The manifest `alps_today` describes this second study. Only differences in density are loads, so its parameters are *contrasts* between the units, such as `slab_excess`, by which a
+# slab is denser than the asthenosphere. Here we need just its reference run.
 
 # %%
+chapter.manifest("alps_today")
 waits = np.geomspace(2e4, 2e6, 9)
 sagging = run_once("alps_today", slab_years=waits).slab_uplift
 today = run_once("alps_today")  # The slabs' part is read at a million years.
@@ -532,8 +583,12 @@ show(
     alt="A broad dome of uplift over the Alps, and a much weaker band of uplift over the slabs.",
 )
 say(
-    f"Over the slabs, the surface first sinks at up to {sci(-sagging[0].min())} mm/yr. After a million years it moves by at most "
-    f"{sci(abs(today.slab_uplift).max())} mm/yr, and after two by {sci(abs(sagging[-1]).max())}. The rebound reaches {sci(today.rebound.max())} mm/yr."
+    f"After {waits[0]:,.0f} years, the surface over the slabs sinks at up to {sci(-sagging[0].min())} mm/yr. In the map it moves by at most "
+    f"{sci(abs(today.slab_uplift).max())} mm/yr, and after {waits[-1]:,.0f} years by {sci(abs(sagging[-1]).max())}. The rebound reaches {sci(today.rebound.max())} mm/yr."
+)
+chapter.expect(
+    today.rebound.max() > 3 * abs(today.slab_uplift).max(),
+    "the ice lifts far more than the slabs",
 )
 if chapter.full():
     stations = observations.gnss_stations(reference)
@@ -557,44 +612,82 @@ if chapter.full():
 # measured uplift it can explain.
 #
 # ## Paper beside this book
+#
+# The paper's structure is not ours, so a difference here is no proof of an error there. It takes the match of its structure with topography and GNSS from
+# [Kumar et al. (2022)](https://doi.org/10.1029/2022GL099476), and we can test that only in the full profile. It gives these findings in words, and the rules that turn them into numbers are ours.
 
 # %% tags=["hide-input"]
-rows = {
-    "Topography has settled at 0.27 Myr": (
-        "yes",
-        f"relief changes by {100 * abs(relief[1] / relief[0] - 1):.0f} % in twice that time",
-        verdict(chapter.near(*relief, 1.1), "it changes by over 10 %"),
-    ),
-    "Surface velocity has settled at 0.27 Myr": (
-        "yes",
-        f"uplift changes by {100 * abs(pace[1] / pace[0] - 1):.0f} % in twice that time",
-        verdict(chapter.near(*pace, 1.1), "it changes by over 10 %"),
-    ),
-    "A second solver gives comparable velocities (Fig. 7)": (
-        "ASPECT does",
-        f"vx is {sci(best['vx at 60 km'])} % from LaMEM's at 60 km, and {sci(best['vx at 200 km'])} % at 200 km",
-        verdict(max(best["vx at 60 km"], best["vx at 200 km"]) < 25, "over 25 % apart"),
-    ),
-}
+findings = [
+    Finding(
+        f"The Alpine model's {name} has settled when it is read at 0.27 Myr",
+        "it stabilises",
+        f"its rms changes by {100 * abs(values[1] / values[0] - 1):.0f} % {span}",
+        "changes by under 10 %",
+        abs(values[1] / values[0] - 1) < 0.1,
+        "the surface is still adjusting to its flat start",
+    )
+    for name, values in (("topography", relief), ("surface uplift", pace))
+]
+findings.append(
+    Finding(
+        "A second solver gives comparable vertical velocities in the Alpine model (Fig. 7)",
+        "ASPECT's are comparable with LaMEM's",
+        f"our solver's are {sci(best['vz, all depths'])} % from LaMEM's, over all depths",
+        "rms difference under 25 %",
+        best["vz, all depths"] < 25,
+    )
+)
 if chapter.full():
-    with_gnss = xr.corr(
-        reference.uplift.interp(x=stations.x, y=stations.y), stations.uplift
-    )
-    rows["The structure gives the pattern of topography"] = (
-        "to first order",
-        f"correlation {ours['correlation']:.2f}",
-        verdict(ours["correlation"] > 0.5, "under 0.5"),
-    )
-    rows["Its uplift at 0.27 Myr has the pattern of GNSS"] = (
-        "to first order",
-        f"correlation {sci(with_gnss)}",
-        verdict(with_gnss > 0.5, "under 0.5"),
-    )
-chapter.compare("2025", rows)
-say(
-    f"The paper's grid has 96 × 96 × 128 points, and a run takes 8 hours on 16 cores. Ours has a third as many cells each way, or a quarter in depth. "
-    f"A run of LaMEM takes {duration(lamem.run_seconds)} on one core, and one of `relax` {duration(runs['arithmetic'].run_seconds)}. "
-    "The paper's structure is also another, so a difference here is no proof of an error there."
+    at_stations = reference.uplift.interp(x=stations.x, y=stations.y)
+    matches = {
+        "topography has the pattern of the real ground": ours["correlation"],
+        "uplift at 0.27 Myr has the pattern that GNSS measures": xr.corr(
+            at_stations, stations.uplift
+        ),
+    }
+    findings += [
+        Finding(
+            f"The Alpine model's {words}",
+            "to first order",
+            f"correlation {sci(value)}",
+            "correlation over 0.5",
+            value > 0.5,
+        )
+        for words, value in matches.items()
+    ]
+chapter.findings("2025", findings)
+chapter.set_ups(
+    "2025",
+    {
+        "LaMEM's grid for the Alps": ("96 × 96 × 128 points", "32 × 32 × 32 cells"),
+        "Alpine crust": (
+            "Spooner et al. (2019) and EuCRUST-07",
+            "the Moho of Grad et al. (2009), and EuCRUST-07"
+            if chapter.full()
+            else "made from the topography",
+        ),
+        "Alpine plate and slabs": (
+            "from tomography, after Kumar et al. (2022)",
+            "LITHO1.0, and slabs drawn by eye",
+        ),
+        "Alpine densities and viscosities": (
+            "in its Fig. 1, which we could not see",
+            "our choice",
+        ),
+    },
+)
+chapter.timings(
+    "2025",
+    {
+        "One run of the Alps in LaMEM": (
+            "8 h on 16 cores",
+            f"{duration(lamem.run_seconds)} on one core",
+        ),
+        "One run of the Alps in our linearised solver": (
+            "none",
+            duration(runs[closest].run_seconds),
+        ),
+    },
 )
 
 # %% [markdown]
@@ -606,6 +699,13 @@ say(
 # - Two solvers agree on the topography to a few per cent. The deep flow depends on how mixed cells are treated, and
 #   a linearised solver holds only while displacements are well below a slab's thickness.
 # - The uplift at 0.27 Myr is a leftover of the flat start. Of the real causes that we modelled, the ice is much the larger.
+#
+# ## Further reading
+#
+# - [Turcotte and Schubert (2014)](https://doi.org/10.1017/CBO9780511843877) is the standard textbook on geodynamics, isostasy included.
+# - [Kaus et al. (2016)](https://juser.fz-juelich.de/record/507751/files/nic_2016_kaus.pdf) describe LaMEM.
+# - [Kumar et al. (2022)](https://doi.org/10.1029/2022GL099476) derive the plate and the slabs that the paper uses from tomography.
+# - [Mey et al. (2016)](https://doi.org/10.1038/ncomms13382) make the case that the melted ice is what lifts the Alps today.
 
 # %% [markdown]
 # ## Exercises
@@ -648,9 +748,10 @@ say(
 # %% tags=["solution"]
 share = (3300 - 2875) / 3300
 fairer = observations.skill(reference.topography - share * observed, observed)
+before = skills["Stokes flow"]
 say(
-    f"The share is {share:.2f}. Without it, the correlation goes from {ours['correlation']:.2f} to {fairer['correlation']:.2f}, "
-    f"and the misfit from {ours['misfit']:.0f} to {fairer['misfit']:.0f} m. A constant's is {observed.std():.0f} m."
+    f"The share is {share:.2f}. Without it, the correlation goes from {before['correlation']:.2f} to {fairer['correlation']:.2f}, "
+    f"and the misfit from {before['misfit']:.0f} to {fairer['misfit']:.0f} m. A constant's is {observed.std():.0f} m."
 )
 
 # %% [markdown] tags=["solution"]
@@ -661,29 +762,42 @@ say(
 # ```
 
 # %% [markdown]
-# ```{exercise} A region of your own · a small project
+# ```{exercise} A region of your own · project, about 4 hours
 # :label: alps-own
 #
-# `relax` takes any arrays of density and viscosity. Model a rising plume head: a ball of 80 km radius at 200 km depth,
-# 30 kg/m³ lighter than the mantle, under a lid of 60 km. Plot the surface after 100,000 years for lids of 10²¹ and
-# 10²⁴ Pa s, and compare with isostasy. Which would you need to know to find the ball's buoyancy from the swell?
+# `relax` takes any arrays of density and viscosity. Model the head of a *plume*, a body of hot rock that rises through the mantle and lifts a broad *swell*, as under Hawaii.
+#
+# 1. Take a ball of 80 km radius at 200 km depth, 30 kg/m³ lighter than the mantle, under a lid of 60 km. Plot the surface after 100,000 years for lids of 10²¹ and
+#    10²⁴ Pa s, and compare with isostasy.
+# 2. Earn trust in the result. Refine the cells, widen the box, and check the largest displacement against the ball's size.
+# 3. Make the ball's depth, its buoyancy and the lid's viscosity uncertain, and build a surrogate of the swell as in [the first chapter](01_method.ipynb).
+# 4. Find two quite different plumes whose swells differ by under 10 m rms. What other measurement would tell them apart?
 # ```
 
 # %% [markdown] tags=["solution"]
 # ```{solution-start} alps-own
 # :class: dropdown
 # ```
+#
+# Here is the first step. The arrays' first axis counts upwards from the base.
 
 # %% tags=["solution"]
 across = np.arange(25, 1200, 50)  # cell centres in km
 z, y, x = np.meshgrid(np.arange(6.25, 400, 12.5), across, across, indexing="ij")
 ball = (x - 600) ** 2 + (y - 600) ** 2 + (z - 200) ** 2 < 80**2
 
-figure, axes = plt.subplots(figsize=(6, 2.8))
+swells = {}
 for lid in (1e21, 1e24):
     viscosity = np.where(z > 340, lid, 1e21)
     run = alps.relax(3300.0 - 30 * ball, viscosity, (1200e3, 1200e3, 400e3), years=1e5)
-    axes.plot(run.x, run.topography[12], label=f"lid of {sci(lid, 1)} Pa s")
+    swells[lid] = run.topography.sel(y=600, method="nearest")
+by_isostasy = 30 * 160e3 / 3300
+say(f"Isostasy would give {by_isostasy:,.0f} m over the ball's middle.")
+
+# %% tags=["solution", "hide-input"]
+figure, axes = plt.subplots(figsize=(6, 2.8))
+for stiffness, swell in swells.items():
+    axes.plot(swell.x, swell, label=f"lid of {sci(stiffness, 1)} Pa s")
 axes.set(xlabel="x (km)", ylabel="height (m)")
 axes.legend()
 show(
@@ -691,7 +805,10 @@ show(
     "The swell above a rising ball.",
     alt="A narrow, high swell for a weak lid and a broad, low one for a stiff lid.",
 )
-say(f"Isostasy would give {30 * 160e3 / 3300:,.0f} m over the ball's middle.")
+chapter.expect(
+    swells[max(swells)].max() < swells[min(swells)].max() < by_isostasy / 2,
+    "both swells are far lower than isostasy's, and the stiff lid's is the lower",
+)
 
 # %% [markdown] tags=["solution"]
 # Both swells are far lower and wider than isostasy's, since the flow spreads a deep load and the base takes part of
