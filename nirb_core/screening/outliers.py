@@ -28,6 +28,7 @@ class Screening:
     """The distinct runs ``u[run, column]`` at ``mu``, and what the ``sound`` ones predict for each.
 
     The sound runs are all but a few suspects. Their own ``predicted`` values leave themselves out.
+    ``process`` is fitted to them, and ``process_of_all`` to all the runs, :func:`tamed`.
     """
 
     mu: np.ndarray
@@ -35,11 +36,13 @@ class Screening:
     sound: np.ndarray
     process: SharedProcess
     predicted: np.ndarray
+    process_of_all: SharedProcess
 
     @classmethod
     def of(cls, mu: np.ndarray, u: np.ndarray) -> Self | None:
         """Set the suspects aside, and learn from the rest. None if those are all alike."""
-        sound = ~_suspects(mu, u)
+        process_of_all = SharedProcess.fit(mu, tamed(u))
+        sound = ~_suspects(process_of_all, tamed(u))
         if not np.ptp(u[sound], axis=0).any():
             return None
         process, mean = SharedProcess.fit(mu[sound], u[sound]), u[sound].mean(axis=0)
@@ -47,7 +50,7 @@ class Screening:
         dual = inverse @ (u[sound] - mean)
         predicted = mean + process.kernel(process.standardise(mu), process.x) @ dual
         predicted[sound] = u[sound] - dual / np.diag(inverse)[:, None]
-        return cls(mu, u, sound, process, predicted)
+        return cls(mu, u, sound, process, predicted, process_of_all)
 
     def error(self, run: int) -> float:
         """How far a run is from its prediction."""
@@ -93,15 +96,20 @@ class Screening:
         return bool(np.any(covariance < -0.5 * unlike.std() * mu.std(axis=0)))
 
 
-def _suspects(mu: np.ndarray, u: np.ndarray) -> np.ndarray:
-    """Whether each run is among the few that fit worst with the others."""
+def tamed(u: np.ndarray) -> np.ndarray:
+    """The runs less their median, with the largest scaled down so that none drowns the others."""
     y = u - np.median(u, axis=0)
     size = np.linalg.norm(y, axis=1)
     limit = 3 * np.quantile(size, 0.75)
-    y[size > limit] *= (limit / size[size > limit])[:, None]  # So that no run drowns the others.
-    inverse = SharedProcess.fit(mu, y).inverse_covariance()
-    dual, suspect = inverse @ y, np.zeros(len(u), dtype=bool)
-    for _ in range(np.clip(len(u) // RUNS_PER_SUSPECT, 2, MOST_SUSPECTS)):
+    y[size > limit] *= (limit / size[size > limit])[:, None]
+    return y
+
+
+def _suspects(process: SharedProcess, y: np.ndarray) -> np.ndarray:
+    """Whether each run is among the few that fit worst with the others."""
+    inverse = process.inverse_covariance()
+    dual, suspect = inverse @ y, np.zeros(len(y), dtype=bool)
+    for _ in range(np.clip(len(y) // RUNS_PER_SUSPECT, 2, MOST_SUSPECTS)):
         # Each run's left-out error squared, over its variance.
         left = np.flatnonzero(~suspect)
         worst = left[np.argmax(np.sum(dual[left] ** 2, axis=1) / np.diag(inverse)[left])]

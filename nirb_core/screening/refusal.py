@@ -10,6 +10,7 @@ from ..labels.runs import Runs
 from .causes import CAUSES, are_swapped
 from .columns import is_fill_value
 from .outliers import Screening
+from .swaps import find_swap
 
 #: Fewer distinct runs than this cannot judge each other.
 FEWEST_RUNS = 10
@@ -17,6 +18,7 @@ FEWEST_RUNS = 10
 TWIN_FACTOR = 5.0
 #: A single run's mark counts only if its error is this share of the runs' spread.
 SHARE = 0.1
+SWAPPED = "seem swapped: each fits the other's parameters"
 
 #: The positions of one or two runs, and what is wrong with them.
 Fault = tuple[list[int], str]
@@ -82,8 +84,11 @@ def _disagreements(mu: np.ndarray, u: np.ndarray) -> Iterator[Fault]:
     for pair in combinations(outliers, 2):
         if set(pair) & set(unbacked) and are_swapped(found, *pair):
             named.update(pair)
-            yield sorted(first[list(pair)]), "seem swapped: each fits the other's parameters"
+            yield sorted(first[list(pair)]), SWAPPED
     for run in unbacked:
         words = next(filter(None, (cause(found, run) for cause in CAUSES)), None)
         if words and run not in named and found.error(run) > SHARE * found.spread:
+            named.add(run)
             yield [first[run]], words
+    if not named and (swap := find_swap(found)):
+        yield sorted(first[swap]), SWAPPED

@@ -79,6 +79,15 @@ def test_twins_that_disagree_are_named_and_if_kept_are_averaged(gap):
     np.testing.assert_allclose(predicted, [field[0] + 2.5, field[1]], atol=1e-4)
 
 
+@pytest.mark.parametrize("pair", [[0, 1], [4, 17], [9, 12]])
+def test_a_swap_is_found_where_the_field_is_hard_to_predict(pair):
+    design = nirb.latin_hypercube([nirb.Parameter(name, 0, 1) for name in "abc"], 24).to_numpy()
+    field = runs(lambda a, b, c: np.exp(-(((X - 0.3 - 0.4 * a) * 10 / 3**b) ** 2)) + c * X, design)
+    field[pair] = field[pair[::-1]].values
+    with pytest.raises(ValueError, match=f"^Runs r{pair[0]} and r{pair[1]} seem swapped"):
+        fit(field)
+
+
 def noise(a):
     return np.random.default_rng(len(a)).standard_t(4, a.shape)
 
@@ -91,6 +100,7 @@ HONEST = {
     "one run beyond a threshold": lambda a, b, c: smooth(a, b, c) + 60 * (b == b.max()) * X,
     "two branches": lambda a, b, c: smooth(a, b, c) * np.sign(a - b),
     "nothing below an onset": lambda a, b, c: smooth(a, b, c) * np.sqrt((a - 0.1).clip(0)),
+    "stripes": lambda a, b, c: (np.sin(9 * a + 3 * b) > 0) * X + 0.1 * c,
     "a viscosity": lambda a, b, c: np.where(a > X, 1e20, 1e23 + 1e22 * b),
     "noise": lambda a, b, c: smooth(a, b, c) + 3 * noise(a),
 }
