@@ -56,7 +56,7 @@ class GaussianProcess:
         ----------
         kernel
             ``"cauchy"`` for smooth outputs, or ``"matern32"`` for those with kinks. By default
-            each group takes the more probable.
+            each group takes the one that predicts left-out runs better.
         outputs_per_mode
             Set by :func:`nirb_core.fit` where a mode has a coefficient at each stored time, so that
             those stay in one group.

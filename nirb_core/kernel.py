@@ -2,19 +2,21 @@ r"""A Gaussian process's kernel: how alike it expects the outputs of two runs to
 
 For runs with the inputs :math:`x` and :math:`x'`, the covariance is proportional to
 
-.. math:: k(x, x') = \rho(\lVert z - z' \rVert) + c\,(1 + x \cdot x'), \qquad
-          z_j = \sum_i \frac{e^{a_i x_i} - 1}{a_i}\, M_{ij} .
+.. math:: k(x, x') = e^{g \cdot x}\, e^{g \cdot x'}\, \rho(\lVert z - z' \rVert)
+          + c\,(1 + x \cdot x') .
 
 The correlation :math:`\rho` falls from 1 to 0 with distance. That distance is measured in length
-scales, between the points :math:`z`, which are the inputs after two changes:
+scales, between the points :math:`z`, which are the inputs after three changes:
 
-- The *warp* :math:`a_i` stretches the end of a range where the output changes faster. With
-  :math:`a_i = 0` it leaves :math:`x_i` as it is.
-- The *metric* :math:`M` has one over each length scale on its diagonal. Its other entries mix the
-  inputs, since physics often feels a difference or a ratio of parameters.
+- The *warp* :math:`a` turns each input into :math:`(e^{a x} - 1) / a`. That stretches the end of a
+  range where the output changes faster. With :math:`a = 0` it leaves the input as it is.
+- The *metric* :math:`M` multiplies them. It has one over each length scale on its diagonal. Its
+  other entries mix the inputs, since physics often feels a difference or a ratio of parameters.
+- A *second warp* does for each of those mixtures what the first did for each input.
 
-The term with :math:`c` allows for a linear *trend*. The *nugget* :math:`\nu` is added to the
-covariance of a run with itself, and stands for noise. All these are the *hyperparameters*.
+The *growth* :math:`g` lets the output vary more at one end of a range, as it does if a parameter
+multiplies the field. The term with :math:`c` allows for a linear *trend*. The *nugget* :math:`\nu`
+is added to a run's own variance, and stands for noise. All these are the *hyperparameters*.
 """
 
 from dataclasses import dataclass
@@ -48,15 +50,23 @@ class Kernel:
     metric: np.ndarray
     trend: float
     nugget: float
+    second_warp: np.ndarray
+    growth: np.ndarray
 
     def __call__(self, x: np.ndarray, others: np.ndarray) -> np.ndarray:
         """The matrix of :math:`k` between each row of ``x`` and each row of ``others``."""
         squared_distance = cdist(self.stretch(x), self.stretch(others), "sqeuclidean")
-        return CORRELATIONS[self.name](squared_distance) + self.trend * (1 + x @ others.T)
+        amplitudes = np.outer(self.amplitude(x), self.amplitude(others))
+        trend = self.trend * (1 + x @ others.T)
+        return amplitudes * CORRELATIONS[self.name](squared_distance) + trend
+
+    def amplitude(self, x: np.ndarray) -> np.ndarray:
+        r""":math:`e^{g \cdot x}`, in a form that cannot overflow."""
+        return np.exp(np.minimum(x @ self.growth, 20))
 
     def stretch(self, x: np.ndarray) -> np.ndarray:
         """The points :math:`z`."""
-        return warped(x, self.warp) @ self.metric
+        return warped(warped(x, self.warp) @ self.metric, self.second_warp)
 
     def cholesky(self, x: np.ndarray) -> np.ndarray:
         r"""The lower triangle :math:`L` for which :math:`L L^T = K = k(x, x) + \nu I`."""

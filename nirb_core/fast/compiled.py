@@ -22,11 +22,20 @@ def to_unit(ranges: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, bool]:
 
 
 @_compiled
+def _warped(x: float, a: float) -> float:
+    power = min(a * x, 20)
+    return x * (np.expm1(power) / power if power else 1)
+
+
+@_compiled
 def posterior_mean(
     x: np.ndarray,
     z: np.ndarray,
+    amplitudes: np.ndarray,
     warps: np.ndarray,
     metrics: np.ndarray,
+    second_warps: np.ndarray,
+    growths: np.ndarray,
     trends: np.ndarray,
     matern: np.ndarray,
     starts: np.ndarray,
@@ -47,24 +56,28 @@ def posterior_mean(
             for run in range(runs):
                 linear[run] += query[i] * x[i, run]
         for group in range(len(z)):
+            exponent = 0.0
             for i in range(d):
-                power = min(warps[group, i] * query[i], 20)
-                warped[i] = query[i] * (np.expm1(power) / power if power else 1)
+                warped[i] = _warped(query[i], warps[group, i])
+                exponent += query[i] * growths[group, i]
             k[:] = 0
             for j in range(d):
                 stretched = 0.0
                 for i in range(d):
                     stretched += warped[i] * metrics[group, i, j]
+                stretched = _warped(stretched, second_warps[group, j])
                 for run in range(runs):
                     k[run] += (stretched - z[group, j, run]) ** 2
-            trend = trends[group]
             if matern[group]:
                 for run in range(runs):
                     r = np.sqrt(3 * k[run])
-                    k[run] = (1 + r) * np.exp(-r) + trend * linear[run]
+                    k[run] = (1 + r) * np.exp(-r)
             else:
                 for run in range(runs):
-                    k[run] = 2 / (2 + k[run]) + trend * linear[run]
+                    k[run] = 2 / (2 + k[run])
+            amplitude, trend = np.exp(min(exponent, 20)), trends[group]
+            for run in range(runs):
+                k[run] = amplitude * amplitudes[group, run] * k[run] + trend * linear[run]
             for output in range(starts[group], starts[group + 1]):
                 total = 0.0
                 for run in range(runs):

@@ -17,8 +17,11 @@ def compile_posterior_mean(
     arrays = (
         x.T,
         [k.stretch(x).T for k in kernels],
+        [k.amplitude(x) for k in kernels],
         [k.warp for k in kernels],
         [k.metric for k in kernels],
+        [k.second_warp for k in kernels],
+        [k.growth for k in kernels],
         [k.trend for k in kernels],
         [{"cauchy": False, "matern32": True}[k.name] for k in kernels],
         np.searchsorted(group, range(len(kernels) + 1)),

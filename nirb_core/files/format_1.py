@@ -110,4 +110,5 @@ def _kernel(name: str, theta: np.ndarray, d: int) -> Kernel:
     """``theta`` held the logs of the inverse length scales, the warps, any mixing, and two logs."""
     mixing = theta[2 * d : -2].reshape(d, d) if len(theta) > 2 * d + 2 else 0
     metric = (np.eye(d) + mixing) * np.exp(theta[:d])
-    return Kernel(name, theta[d : 2 * d], metric, *np.exp(theta[-2:]))
+    trend, nugget = np.exp(theta[-2:])
+    return Kernel(name, theta[d : 2 * d], metric, trend, nugget, np.zeros(d), np.zeros(d))

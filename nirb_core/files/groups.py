@@ -73,9 +73,12 @@ def write_kernels(kernels: Sequence[Kernel]) -> dict[str, Any]:
         "metric": (("kernel", "input", "direction"), [k.metric for k in kernels]),
         "trend": ("kernel", [k.trend for k in kernels]),
         "nugget": ("kernel", [k.nugget for k in kernels]),
+        "second_warp": (("kernel", "direction"), [k.second_warp for k in kernels]),
+        "growth": (("kernel", "input"), [k.growth for k in kernels]),
     }
 
 
 def read_kernels(group: xr.Dataset) -> tuple[Kernel, ...]:
-    columns = (group[k].values for k in ("correlation", "warp", "metric", "trend", "nugget"))
+    names = ("correlation", "warp", "metric", "trend", "nugget", "second_warp", "growth")
+    columns = (group[name].values for name in names)
     return tuple(Kernel(str(name), *numbers) for name, *numbers in zip(*columns, strict=True))

@@ -1,9 +1,10 @@
 r"""The most probable kernels of a Gaussian process, given the training runs.
 
 The posterior of the hyperparameters is the marginal likelihood times a normal prior. It is
-maximised over the vector ``theta`` = :math:`(-\log \ell, a, B, \log c, \log \nu)`, where the metric
-of :mod:`nirb_core.kernel` is :math:`M_{ij} = (\delta_{ij} + B_{ij}) / \ell_j`. The mixing :math:`B`
-has a zero diagonal, and may be left out. Each output's variance has a closed form.
+maximised over the vector ``theta`` = :math:`(-\log \ell, a, b, g, B, \log c, \log \nu)`. The metric
+of :mod:`nirb_core.kernel` is :math:`M_{ij} = (\delta_{ij} + B_{ij}) / \ell_j`, where the mixing
+:math:`B` has a zero diagonal, and the second warp is :math:`b_j \ell_j`. A plain kernel leaves out
+:math:`b`, :math:`g` and :math:`B`. Each output's variance has a closed form.
 """
 
 from collections.abc import Callable
@@ -19,11 +20,9 @@ from ..kernel import CORRELATIONS, Kernel, cholesky_with_nugget, warped
 from ..labels.checks import check_choice
 
 #: The first groups have one, two and three modes, and all others this many.
-GROUP = 5
+GROUP = 8
 #: The likelihood of a group also counts this many modes on either side, each by this much.
-NEIGHBOURS, NEIGHBOUR_WEIGHT = 4, 0.3
-#: Matérn's kernel is slower to evaluate, so its log posterior must be higher by this much a mode.
-MATERN_MARGIN = 2.0
+NEIGHBOURS, NEIGHBOUR_WEIGHT = 10, 0.5
 #: Once a group's log posterior is within this much a mode of pure noise's, the rest are one group.
 NOISE_MARGIN = 5.0
 #: Hyperparameters are searched on at most this many runs; the process then uses them all.
@@ -36,10 +35,10 @@ FLAT = 1.0
 NOISY = 1e-2
 #: ...so it is repeated from these length scales, if they are more probable from the start.
 SHORT_LENGTHS = (1.0, 0.4, 0.15)
-#: More inputs than this are not mixed: a hundred runs could not tell how.
+#: More inputs than this get a plain kernel: a hundred runs could not tell how they mix.
 MOST_MIXED = 16
 #: On a grid, the likelihood favours kernels that treat each level apart and know nothing between.
-#: So levels may lie no more than this many length scales apart, with this much warp and no mixing.
+#: So kernels are plain, with levels at most this many length scales apart and this much warp.
 LEVEL_GAP, LEVEL_WARP = 0.4, 0.5
 #: Nor may a length scale exceed this, or one input's curvature would be magnified by another's.
 LEVEL_LENGTH = 10.0
@@ -48,6 +47,8 @@ _PARTS = np.array(
     [
         (-1.5, 1.2, -1.0, -9.0, 3.0, 1.0),
         (0.0, 0.3, 0.0, -1.5, 1.5, 0.15),
+        (0.0, 0.3, 0.0, -1.5, 1.5, 0.1),
+        (0.0, 0.3, 0.0, -2.0, 2.0, 0.15),
         (0.0, 0.3, 0.0, -5.0, 5.0, 0.1),
         (-3.0, 4.0, -3.0, -14.0, 5.0, 3.0),
         (-12.0, 10.0, -7.0, -32.0, 3.0, 3.0),
@@ -64,7 +65,7 @@ class Optimum:
 
 
 def kernel_for_all(x: np.ndarray, y: np.ndarray) -> Kernel:
-    """One smooth kernel, without mixing, for all of ``y[run, output]`` with one variance."""
+    """One smooth, plain kernel for all of ``y[run, output]`` with one variance."""
     return kernel_of("cauchy", search_for_all(x, y).theta, x.shape[1])
 
 
@@ -72,7 +73,7 @@ def search_for_all(x: np.ndarray, y: np.ndarray) -> Optimum:
     """The search behind :func:`kernel_for_all`."""
     if y.shape[1] > len(y):
         y = np.linalg.qr(y.T).R.T  # The same inner products between runs, in few columns.
-    return search("cauchy", x, y[..., None], np.ones(1), mixed=False)
+    return search("cauchy", x, y[..., None], np.ones(1), plain=True)
 
 
 def kernels_for_groups(
@@ -80,7 +81,10 @@ def kernels_for_groups(
 ) -> tuple[tuple[Kernel, ...], np.ndarray]:
     """A kernel for each group of neighbouring modes, and the group of each of ``y[run, output]``.
 
-    Each group's search starts where the one before ended.
+    Each group's search starts where the one before ended. Cauchy's kernel gets all hyperparameters,
+    and Matérn's is plain. Their leave-one-out errors decide between the two, and not their
+    posteriors: if an output is flat below a threshold, the posterior favours a kernel that is exact
+    there, however poor it is above.
     """
     check_choice("kernel", name, (None, *CORRELATIONS))
     y = y.reshape(len(y), -1, outputs_per_mode).swapaxes(1, 2)
@@ -91,13 +95,26 @@ def kernels_for_groups(
     found: dict[str, Optimum] = {}
     while len(members := modes[group == len(kernels)]):
         counted, weights = _with_neighbours(members, size)
-        found = {n: search(n, x, y[..., counted], weights, found.get(n)) for n in names}
-        margins = {"cauchy": 0.0, "matern32": MATERN_MARGIN * weights.sum()}
-        best = min(names, key=lambda n: found[n].cost + margins[n])
+        found = {
+            n: search(n, x, y[..., counted], weights, found.get(n), plain=n == "matern32")
+            for n in names
+        }
+        best = min(names, key=lambda n: _left_out_error(n, found[n], x, y[..., members]))
         kernels.append(kernel_of(best, found[best].theta, x.shape[1]))
         if found[best].cost > -NOISE_MARGIN * weights.sum() and len(members) == GROUP:
             group[members[-1] + 1 :] = len(kernels)
     return tuple(kernels), group.repeat(outputs_per_mode)
+
+
+def _left_out_error(name: str, found: Optimum, x: np.ndarray, y: np.ndarray) -> float:
+    some = _searched_runs(len(x))
+    inverse = kernel_of(name, found.theta, x.shape[1]).inverse(x[some])
+    errors = inverse @ y[some].reshape(len(some), -1) / np.diag(inverse)[:, None]
+    return float(np.linalg.norm(errors))
+
+
+def _searched_runs(count: int) -> np.ndarray:
+    return np.linspace(0, count - 1, min(count, SEARCH_RUNS)).astype(int)
 
 
 def _with_neighbours(members: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -110,9 +127,11 @@ def _with_neighbours(members: np.ndarray, size: np.ndarray) -> tuple[np.ndarray,
 
 def kernel_of(name: str, theta: np.ndarray, d: int) -> Kernel:
     """The kernel that ``theta`` stands for, with ``d`` inputs."""
-    mixing = theta[2 * d : -2].reshape(d, d) if len(theta) > 2 * d + 2 else 0
-    metric = (np.eye(d) + mixing) * np.exp(theta[:d])
-    return Kernel(name, theta[d : 2 * d], metric, np.exp(theta[-2]), np.exp(theta[-1]))
+    rows = np.zeros((4 + d, d))  # What a plain kernel leaves out stays zero.
+    rows.flat[: len(theta) - 2] = theta[:-2]
+    lengths, warp, b, growth, mixing = np.exp(-rows[0]), rows[1], rows[2], rows[3], rows[4:]
+    trend, nugget = np.exp(theta[-2:])
+    return Kernel(name, warp, (np.eye(d) + mixing) / lengths, trend, nugget, b * lengths, growth)
 
 
 def cost(
@@ -125,10 +144,12 @@ def cost(
     n, d = x.shape
     kernel = kernel_of(name, theta, d)
     w = warped(x, kernel.warp)
-    z = w @ kernel.metric
+    mixed = w @ kernel.metric
+    z = warped(mixed, kernel.second_warp)
+    amplitudes = np.outer(kernel.amplitude(x), kernel.amplitude(x))
     squared = cdist(z, z, "sqeuclidean")
     correlation, trend = CORRELATIONS[name](squared), kernel.trend * (1 + x @ x.T)
-    lower = cholesky_with_nugget(correlation + trend, kernel.nugget)
+    lower = cholesky_with_nugget(amplitudes * correlation + trend, kernel.nugget)
     root = lapack.dtrtri(lower, lower=True)[0]
     whitened = (root @ y.reshape(n, -1)).reshape(y.shape)
     misfit = np.sum(whitened**2, axis=(0, 1))
@@ -137,17 +158,27 @@ def cost(
     # The chain rule, from the entries of the covariance matrix back to theta.
     dual = root.T @ (whitened * np.sqrt(n * weights / misfit)).reshape(n, -1)
     by_entry = 0.5 * (weights.sum() * (root.T @ root) - dual @ dual.T)
-    by_squared = by_entry * _slope(name, squared, correlation)
+    by_correlation = by_entry * amplitudes
+    by_squared = by_correlation * _slope(name, squared, correlation)
     by_z = 4 * (by_squared.sum(axis=1)[:, None] * z - by_squared @ z)
-    w_by_warp = (warped(x, kernel.warp + 1e-5) - warped(x, kernel.warp - 1e-5)) / 2e-5
-    by_mixing = w.T @ by_z * np.exp(theta[:d]) * (1 - np.eye(d))
-    gradient = [
+    by_mixed = by_z * (1 + kernel.second_warp * z)
+    by_rows = [
         np.sum(by_z * z, axis=0),
-        np.sum(by_z @ kernel.metric.T * w_by_warp, axis=0),
-        by_mixing.ravel()[: len(theta) - 2 * d - 2],
-        [np.sum(by_entry * trend), np.trace(by_entry) * kernel.nugget],
+        np.sum(by_mixed @ kernel.metric.T * _by_warp(x, kernel.warp), axis=0),
+        np.sum(by_z * _by_warp(mixed, kernel.second_warp), axis=0) * np.exp(-theta[:d]),
+        2 * np.sum(by_correlation * correlation, axis=1) @ x,
+        *(w.T @ by_mixed * np.exp(theta[:d]) * (1 - np.eye(d))),
     ]
-    return float(total), np.concatenate(gradient)
+    by_trend, by_nugget = np.sum(by_entry * trend), np.trace(by_entry) * kernel.nugget
+    return float(total), np.append(np.ravel(by_rows)[: len(theta) - 2], [by_trend, by_nugget])
+
+
+def _by_warp(x: np.ndarray, a: np.ndarray) -> np.ndarray:
+    """The derivative of ``warped(x, a)`` by ``a``, from its series where ``a x`` is small."""
+    s = np.minimum(a * x, 20)
+    small = abs(s) < 1e-4
+    s = np.where(small, 1.0, s)
+    return x**2 * np.where(small, 0.5, (np.exp(s) - np.expm1(s) / s) / s)
 
 
 def _slope(name: str, squared: np.ndarray, correlation: np.ndarray) -> np.ndarray:
@@ -163,12 +194,13 @@ def search(
     y: np.ndarray,
     weights: np.ndarray,
     near: Optimum | None = None,
-    mixed: bool = True,
+    plain: bool = False,
 ) -> Optimum:
     """Minimise the negative log posterior, starting ``near`` an earlier optimum if there is one."""
     d = x.shape[1]
     gridded = has_levels(x)
-    counts = (d, d, d * d if mixed and d <= MOST_MIXED and not gridded.any() else 0, 1, 1)
+    plain = plain or d > MOST_MIXED or bool(gridded.any())
+    counts = (d, d, 0, 0, 0, 1, 1) if plain else (d, d, d, d, d * d, 1, 1)
     mean, deviation, start, low, high, step = np.repeat(_PARTS, counts, axis=0).T
     for i in np.flatnonzero(gridded):
         high[i] = np.log(LEVEL_GAP / np.median(np.diff(levels(x[:, i]))))
@@ -176,7 +208,7 @@ def search(
         low[d + i], high[d + i] = -LEVEL_WARP, LEVEL_WARP
     if near is not None:  # Where a length scale is huge or the nugget tiny, the cost is flat.
         start = np.r_[near.theta[:d].clip(min=-3.5), near.theta[d:-1], max(near.theta[-1], -10)]
-    some = np.linspace(0, len(x) - 1, min(len(x), SEARCH_RUNS)).astype(int)
+    some = _searched_runs(len(x))
     size = np.linalg.norm(y[some], axis=(0, 1))
     if not size.any():
         return Optimum(0.0, start)

@@ -88,15 +88,32 @@ def test_an_unknown_setting_is_named(regressor, plume):
 
 
 @pytest.mark.parametrize("kernel", CORRELATIONS)
-@pytest.mark.parametrize("mixing", [0, 9])
-def test_the_likelihoods_gradient(kernel, mixing):
+@pytest.mark.parametrize("further", [0, 15])
+def test_the_likelihoods_gradient(kernel, further):
     rng = np.random.default_rng(0)
     data = rng.normal(size=(20, 3)), rng.normal(size=(20, 2, 3)), np.array([1, 0.5, 0.3])
-    theta = np.r_[rng.normal(0, 0.3, 6), rng.normal(0, 0.3, mixing), -2, -3]
-    free = np.r_[np.ones(6), 1 - np.eye(3).ravel()[:mixing], 1, 1]  # M keeps its diagonal.
-    theta *= free
+    free = np.r_[np.ones(6), np.r_[np.ones(6), 1 - np.eye(3).ravel()][:further], 1, 1]
+    theta = np.r_[rng.normal(0, 0.3, 6 + further), -2, -3]
+    theta *= free  # The mixing has no diagonal.
     expected = free * approx_fprime(theta, lambda t: hyperparameters.cost(t, kernel, *data)[0])
     np.testing.assert_allclose(hyperparameters.cost(theta, kernel, *data)[1], expected, atol=1e-4)
+
+
+def test_the_process_finds_an_input_that_multiplies_the_output():
+    x = np.random.default_rng(0).uniform(-1.7, 1.7, (60, 2))
+    y = np.exp(0.8 * x[:, :1]) * np.sin(np.outer(x[:, 1], [1, 2, 3]))
+    growth = REGRESSORS["gp"].fit(x, y - y.mean(axis=0), 0).kernels[-1].growth
+    assert growth[0] > 0.4 > abs(growth[1])
+
+
+def test_a_step_does_not_spoil_the_straight_line_beside_it():
+    def f(x):
+        return np.tanh(15 * (x - 0.3)) + 0.3 * x
+
+    x, asked = np.linspace(-2, 2, 60)[:, None], np.linspace(1, 2, 200)[:, None]
+    assert (
+        abs(REGRESSORS["gp"].fit(x, f(x), 0)(asked) - f(asked)).max() < 0.05
+    )  # The step is 2 high.
 
 
 @pytest.mark.parametrize("kernel", ["linear", "thin_plate_spline", "cubic", "quintic"])

@@ -51,14 +51,18 @@ def standardised(group, inputs):
 
 
 def kernel(group, g, x, others):
-    def z(x):
-        s = np.minimum(group["warp"][g] * x, 20)
-        return (x * np.divide(np.expm1(s), s, out=np.ones_like(s), where=s != 0)) @ group["metric"][
-            g
-        ]
+    def w(x, a):
+        s = np.minimum(a * x, 20)
+        return x * np.divide(np.expm1(s), s, out=np.ones_like(s), where=s != 0)
 
-    r = np.linalg.norm(z(others) - z(x), axis=-1)
-    return RHO[group["correlation"][g]](r) + group["trend"][g] * (1 + others @ x)
+    def z(x):
+        return w(w(x, group["warp"][g]) @ group["metric"][g], group["second_warp"][g])
+
+    def amplitude(x):
+        return np.exp(np.minimum(x @ group["growth"][g], 20))
+
+    rho = RHO[group["correlation"][g]](np.linalg.norm(z(others) - z(x), axis=-1))
+    return amplitude(x) * amplitude(others) * rho + group["trend"][g] * (1 + others @ x)
 
 
 def regress(group, inputs):
