@@ -6,8 +6,9 @@ some cell of the fine grid, the fine field in that cell is taken to be
 .. math:: u(\mu) = s\, c(\mu) + a(\mu) \cdot b + \delta(\mu) .
 
 The *scale* :math:`s` differs a little from cell to cell. The *ridge* term :math:`a \cdot b` lets
-the whole coarse field speak for this cell, which helps where the two simulators put a feature in
-different places. The *discrepancy* :math:`\delta` is a Gaussian process, and holds the rest.
+other cells of the coarse field speak for this one, which helps where the two simulators put a
+feature in different places. Those are all cells, or the cells of its *region*, which rise and fall
+with it. The *discrepancy* :math:`\delta` is a Gaussian process, and holds the rest.
 
 No one term is best for all fields. With normal priors on :math:`s` and :math:`b`, the sum is one
 Gaussian process, whose leave-one-out errors have a closed form. So we try many sizes of the three
@@ -16,6 +17,7 @@ priors, and average the best.
 
 from dataclasses import dataclass
 from itertools import product
+from typing import Self
 
 import numpy as np
 
@@ -27,36 +29,48 @@ NUGGETS = (1e-4, 1e-2, 1.0)
 COLUMNS = 1000
 #: So many of the best are averaged.
 AVERAGED = 5
+#: The number of regions. A cell speaks for one by its correlation with the centre, to this power.
+REGIONS, LIKENESS = 16, 4
 
 
 @dataclass(frozen=True, eq=False)
-class Prior:
-    """One choice of the terms' sizes.
+class Whitened:
+    """The fine runs ``u[run, column]`` and the coarse field ``c``, times the inverse covariance.
 
-    ``inverse`` is that of the runs' covariance matrix without the scale's term. Its rows sum to
-    zero, which leaves each cell's mean free. ``common`` says whether the scales lie around one
-    value that is fitted to all cells, or around zero.
+    That covariance lacks the scale's term. ``diagonal`` is the inverse's, and ``cu[column]`` and
+    ``cc`` are the products with ``c``. ``size[column]`` is the coarse field's variance.
     """
 
-    inverse: np.ndarray
-    ridge_variance: float
-    scale_variance: float
-    common: bool
+    u: np.ndarray
+    c: np.ndarray
+    diagonal: np.ndarray
+    cu: np.ndarray
+    cc: np.ndarray
+    size: np.ndarray
 
-    def scales(self, u: np.ndarray, c: np.ndarray, size: np.ndarray) -> np.ndarray:
-        """The most probable scale in each column. ``size`` is the coarse field's variance there."""
-        whitened = self.inverse @ c
-        cu, cc = np.sum(whitened * u, axis=0), np.sum(whitened * c, axis=0)
-        centre = cu.sum() / (cc.sum() + 1e-300) if self.common else 0.0
-        return centre + self.scale_variance * (cu - centre * cc) / (size + self.scale_variance * cc)
+    @classmethod
+    def of(
+        cls, K: np.ndarray, region: np.ndarray, u: np.ndarray, c: np.ndarray, size: np.ndarray
+    ) -> Self:
+        """``K[region, run, run]`` are the covariances, and ``region[column]`` says which holds."""
+        white_u, white_c, diagonal = np.empty((3, *u.shape))
+        for r, inverse in enumerate(_with_free_mean(np.linalg.inv(K))):
+            inside = region == r
+            white_u[:, inside], white_c[:, inside] = inverse @ u[:, inside], inverse @ c[:, inside]
+            diagonal[:, inside] = np.diag(inverse)[:, None]
+        cu, cc = np.sum(white_c * u, axis=0), np.sum(white_c * c, axis=0)
+        return cls(white_u, white_c, diagonal, cu, cc, size)
 
-    def left_out_errors(self, u: np.ndarray, c: np.ndarray, size: np.ndarray) -> np.ndarray:
+    def scales(self, variance: float, common: bool) -> np.ndarray:
+        """The most probable in each column, around one value that is common to all, or zero."""
+        centre = self.cu.sum() / (self.cc.sum() + 1e-300) if common else 0.0
+        return centre + variance * (self.cu - centre * self.cc) / (self.size + variance * self.cc)
+
+    def left_out_errors(self, variance: float, common: bool) -> np.ndarray:
         """``[run, column]``. The scale's term changes each column's inverse by a rank of one."""
-        whitened = self.inverse @ c
-        cc = np.sum(whitened * c, axis=0)
-        change = self.scale_variance * whitened**2 / (size + self.scale_variance * cc)
-        dual = self.inverse @ (u - self.scales(u, c, size) * c)
-        return dual / np.maximum(np.diag(self.inverse)[:, None] - change, 1e-300)
+        change = variance * self.c**2 / (self.size + variance * self.cc)
+        dual = self.u - self.scales(variance, common) * self.c
+        return dual / np.maximum(self.diagonal - change, 1e-300)
 
 
 def fit_link(
@@ -76,27 +90,53 @@ def fit_link(
     """
     c, size = a @ modes, variances @ modes**2
     size += 1e-6 * size.mean() + 1e-300  # Where the coarse field never moves, it has no say.
-    scaled = a / np.sqrt(variances.sum() + 1e-300)
-    priors = []
-    for ridge, nugget in product(RIDGE_VARIANCES, NUGGETS):
-        K = covariance + ridge * scaled @ scaled.T + nugget * np.eye(len(u))
-        inverse = _with_free_mean(np.linalg.inv(K))
-        priors += [Prior(inverse, ridge, *rest) for rest in product(SCALE_VARIANCES, (True, False))]
+    some, weights = _sample(u, importance)
+    all_cells = np.zeros(len(size), int), np.eye(len(modes))[None] / (variances.sum() + 1e-300)
+    ridges = all_cells, _regions(modes / np.sqrt(size), variances, some)
 
-    varying = np.flatnonzero(np.ptp(u, axis=0) * importance.max(axis=0))
-    some = np.random.default_rng(0).permutation(varying)[:COLUMNS]
-    sample = u[:, some], c[:, some], size[some]
-    priors.sort(key=lambda p: np.linalg.norm(p.left_out_errors(*sample) * importance[:, some]))
+    trials = []
+    for (region, of_b), ridge, nugget in product(ridges, RIDGE_VARIANCES, NUGGETS):
+        if ridge == 0 and len(of_b) > 1:  # Without the term, both kinds are the same.
+            continue
+        with_runs = ridge * of_b @ a.T  # The covariance of b with the runs.
+        K = covariance + a @ with_runs + nugget * np.eye(len(u))
+        sample = Whitened.of(K, region[some], u[:, some], c[:, some], size[some])
+        for scale in product(SCALE_VARIANCES, (True, False)):
+            error = np.linalg.norm(sample.left_out_errors(*scale) * weights)
+            trials.append((error, K, region, with_runs, scale))
 
     link = np.zeros(modes.shape)
-    for prior in priors[:AVERAGED]:
-        s = prior.scales(u, c, size)
-        b = prior.ridge_variance * a.T @ prior.inverse @ (u - s * c) / (variances.sum() + 1e-300)
-        link += (s * modes + b) / AVERAGED
-    return link
+    for _, K, region, with_runs, scale in sorted(trials, key=lambda trial: trial[0])[:AVERAGED]:
+        whitened = Whitened.of(K, region, u, c, size)
+        s = whitened.scales(*scale)
+        dual = whitened.u - s * whitened.c
+        link += s * modes
+        for r in range(len(K)):
+            link[:, region == r] += with_runs[r] @ dual[:, region == r]
+    return link / AVERAGED
 
 
-def _with_free_mean(inverse: np.ndarray) -> np.ndarray:
-    """What the inverse becomes if a constant of unlimited variance is added to the process."""
-    sums = inverse.sum(axis=0)
-    return inverse - np.outer(sums, sums) / sums.sum()
+def _sample(u: np.ndarray, importance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Columns, drawn by how much they vary, and the weights of their errors that make up for it."""
+    spread = u.std(axis=0) * importance.mean(axis=0) + 1e-300
+    some = np.random.default_rng(0).choice(len(spread), COLUMNS, p=spread / spread.sum())
+    return some, importance[:, some] * np.sqrt(spread.mean() / spread[some])
+
+
+def _regions(
+    shapes: np.ndarray, variances: np.ndarray, some: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's region, and the covariance ``[region, mode, mode]`` of :math:`b` there.
+
+    ``shapes[mode, column]`` are the modes, scaled so that each column has a variance of one.
+    """
+    correlation = abs((variances * shapes[:, some[:REGIONS]].T) @ shapes)
+    say = correlation[:, some] ** LIKENESS
+    say /= say.sum(axis=1, keepdims=True) + 1e-300
+    return correlation.argmax(axis=0), (say[:, None] * shapes[:, some]) @ shapes[:, some].T
+
+
+def _with_free_mean(inverses: np.ndarray) -> np.ndarray:
+    """What each inverse becomes if a constant of unlimited variance is added to the process."""
+    sums = inverses.sum(axis=1)
+    return inverses - sums[:, :, None] * sums[:, None] / sums.sum(axis=1)[:, None, None]

@@ -97,5 +97,7 @@ def describe_place(name: str, position: ArrayLike) -> dict[str, Any]:
     """A name on the map."""
     point = np.asarray(position, dtype=float)
     if point.shape != (2,) or not np.isfinite(point).all():
-        raise ValueError(f"Each of the places needs two coordinates, but {name!r} has {position!r}.")
+        raise ValueError(
+            f"Each of the places needs two coordinates, but {name!r} has {position!r}."
+        )
     return {"name": str(name), "point": point.tolist()}

@@ -9,7 +9,7 @@ import xarray as xr
 from click.testing import CliRunner
 
 import nirb_core as nirb
-from nirb_core.fidelity.link import Prior, _with_free_mean
+from nirb_core.fidelity.link import Whitened, fit_link
 from nirb_core.fidelity.regridding import regrid
 from nirb_core.labels.grid import Grid
 from nirb_tools.cli import main
@@ -118,9 +118,19 @@ def test_the_closed_form_is_the_error_of_leaving_a_run_out():
     random = np.random.default_rng(0)
     (u, c), root, size = random.normal(size=(2, 6, 1)), random.normal(size=(6, 6)), np.ones(1)
     K = root @ root.T + np.eye(6)
-    errors = Prior(_with_free_mean(np.linalg.inv(K)), 0, 3.0, False).left_out_errors(u, c, size)
+    errors = Whitened.of(K[None], np.zeros(1), u, c, size).left_out_errors(3.0, False)
     K = K + 3.0 * c @ c.T + 1e7
     np.testing.assert_allclose(errors[0], u[0] - K[0, 1:] @ np.linalg.solve(K[1:, 1:], u[1:]), 1e-5)
+
+
+def test_cells_that_vary_together_mend_a_misplaced_feature():
+    """The coarse pulses lag. Eight runs cannot mend that from all the cells, or from one."""
+    x, places = np.linspace(0, 1, 30), np.random.default_rng(0).uniform(0.4, 0.6, (200, 6, 1))
+    u, c = (np.exp(-(((x - places + lag) / 0.3) ** 2)).reshape(200, -1) for lag in (0, 0.1))
+    U, sigma, modes = np.linalg.svd(c - c.mean(axis=0), full_matrices=False)
+    a, modes, variances = (U * sigma)[:, :24], modes[:24], sigma[:24] ** 2 / 200
+    rest = u - a @ fit_link(u[:8], a[:8], modes, variances, np.eye(8), np.ones((8, 180)))
+    assert rest.var(axis=0).sum() < 0.05**2 * u.var(axis=0).sum()
 
 
 def test_a_plane_is_carried_over_to_other_axes_and_to_a_mesh():
