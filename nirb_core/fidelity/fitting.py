@@ -12,7 +12,7 @@ from ..gaussian_process import GaussianProcess
 from ..labels.grid import check_field, parameter_names
 from ..labels.keywords import Keywords
 from ..labels.runs import Runs
-from ..pod import Basis, truncation_errors
+from ..pod import Basis, decompose, find_modes, truncation_errors
 from ..recipe import TRUNCATION_SHARE, FewSnapshotsWarning
 from ..reduced_model import ReducedModel
 from ..regression import Regression, Trainer, average_repeats
@@ -25,13 +25,12 @@ from ..uncertainty.error_bars import ErrorBars
 from ..validation import rms
 from .coarse import Coarse, check_coarse
 from .link import fit_link
+from .patterns import Patterns
 
 #: Fewer distinct fine runs than this cannot tell whether the coarse ones help.
 FEWEST_RUNS = 4
 #: The coarse runs are used only if they leave at most this share of the left-out runs' error.
 HELPS = 0.8
-#: What the last modes hold is rounding, if it is less than this share of the first one's.
-ROUNDING = 1e-6
 
 
 class CoarseUnusedWarning(UserWarning):
@@ -94,6 +93,7 @@ def fit_with_coarse(
 class JoinedCrossValidation(CrossValidation):
     """The targets are whole fine runs. Each fold learns the link and the discrepancy again."""
 
+    snapshots: Snapshots
     coarse: Coarse
     importance: np.ndarray
 
@@ -107,8 +107,10 @@ class JoinedCrossValidation(CrossValidation):
         # The discrepancy is a field like any other: it gets a POD and a Gaussian process.
         discrepancy = u - a @ link
         mean = discrepancy.mean(axis=0)
-        U, sigma, modes = _pod(discrepancy - mean, self.basis.weights)
-        process = GaussianProcess.fit(x, U * sigma, self.trainer.seed)
+        centred = Patterns.like(self.snapshots, mean, discrepancy - mean)
+        sigma, coefficients = decompose(centred)
+        modes = find_modes(centred, sigma, coefficients).modes
+        process = GaussianProcess.fit(x, coefficients, self.trainer.seed)
         outputs = len(link) + len(modes)
         both = MixedProcess.of(coarse.process, process, np.eye(outputs))
         return both, np.vstack([mean, link, modes])
@@ -135,7 +137,7 @@ def _join(runs: Runs, coarse: Coarse, alone: Surrogate) -> tuple[ReducedModel, E
     trainer = Trainer(GaussianProcess, {}, alone.keywords.seed)
     no_modes = Basis(snapshots.static[None], snapshots.weights, np.zeros(0))
     shared = trainer, layout, no_modes, mu, u, *of_runs(runs)
-    folds = JoinedCrossValidation(*shared, coarse, importance)
+    folds = JoinedCrossValidation(*shared, snapshots, coarse, importance)
     bars = folds.error_bars()
 
     both, patterns = folds.learn(np.ones(len(mu), dtype=bool))
@@ -153,20 +155,12 @@ def _modes_of(
 ) -> tuple[Basis, np.ndarray]:
     """The patterns overlap. A POD turns them into modes, and the outputs into coefficients."""
     sizes = np.sqrt(np.mean(both(both.process.x) ** 2, axis=0))[:, None] + 1e-150
-    U, sigma, modes = _pod(sizes * patterns[1:], snapshots.weights)
+    scaled = Patterns.like(snapshots, patterns[0], sizes * patterns[1:])
+    sigma, coefficients = decompose(scaled)
     r = max(1, int(np.argmax(truncation_errors(sigma) <= TRUNCATION_SHARE * regression_error)))
-    rows = np.vstack([snapshots.static + patterns[0], modes[:r]]).astype(snapshots.runs.dtype)
+    basis = find_modes(scaled, sigma, coefficients[:, :r])
     as_of_the_runs = sigma * np.sqrt(snapshots.count)
-    return Basis(rows, snapshots.weights, as_of_the_runs), (U * sigma / sizes)[:, :r]
-
-
-def _pod(X: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """``U``, ``sigma`` and the modes of a few long rows, by way of their inner products."""
-    squares, U = np.linalg.eigh((X * weights) @ X.T)
-    sigma, U = np.sqrt(squares[::-1].clip(min=0)), U[:, ::-1]
-    count = max(1, int(np.sum(sigma > ROUNDING * sigma[0])))
-    sigma, U = sigma[:count], U[:, :count]
-    return U, sigma, (U / np.where(sigma > 0, sigma, 1.0)).T @ X
+    return replace(basis, singular_values=as_of_the_runs), coefficients[:, :r] / sizes
 
 
 def _slope(transform: Transform, v: np.ndarray) -> np.ndarray:
