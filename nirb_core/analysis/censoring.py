@@ -99,7 +99,8 @@ def log_normal_cdf(upper: np.ndarray, covariances: np.ndarray) -> np.ndarray:
     """The log probability that normal errors all stay under ``upper[run, error]``.
 
     The limits are taken one by one. Knowing that one error is under its limit shifts and narrows
-    the others, which are then taken to be normal again. That is exact for independent errors.
+    the others, which are then taken to be normal again. That is exact for independent errors. The
+    method is that of Mendell and Elston (1974, Biometrics 30, 41-57).
     """
     upper, total = upper.copy(), np.zeros(len(upper))
     narrowing = np.zeros_like(covariances)  # [run, earlier limit, error]

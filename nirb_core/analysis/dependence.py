@@ -21,12 +21,14 @@ def check_independent(training: RunSummary, declared: Collection[str]) -> None:
     """Refuse parameters that go together. The user may have ``declared`` some to be independent."""
     varying = np.ptp(training.values, axis=0) > 0
     names = [p.name for p, varies in zip(training.parameters, varying, strict=True) if varies]
+    unordered = np.array([bool(p.choices) for p in training.parameters])[varying]
     values = np.unique(training.values[:, varying], axis=0)
     logarithms = np.column_stack([np.log(v) if v.min() > 0 else v for v in values.T])
     ranks = pd.DataFrame(values).rank().to_numpy()
     way_on = "To propagate dependent parameters, give a table of draws."
     # A sum of parameters is linear in their values, and a product in their logarithms.
-    is_tied = np.maximum(_explained_shares(values), _explained_shares(logarithms)) > TIED
+    shares = (_explained_shares(table, unordered) for table in (values, logarithms))
+    is_tied = np.maximum(*shares) > TIED
     if tied := list(compress(names, is_tied)):
         raise ValueError(
             f"The parameters {tied} depend on others in the training runs, and cannot be drawn "
@@ -36,7 +38,7 @@ def check_independent(training: RunSummary, declared: Collection[str]) -> None:
     if len(values) < 10:  # So few ranks may agree by chance.
         return
     # A looser bond is judged by ranks, which one extreme run cannot sway.
-    correlated = list(compress(names, _explained_shares(ranks) > CORRELATED))
+    correlated = list(compress(names, _explained_shares(ranks, unordered) > CORRELATED))
     if not set(correlated) <= set(declared):
         raise ValueError(
             f"The parameters {correlated} depend on others in the training runs. If they are "
@@ -44,11 +46,15 @@ def check_independent(training: RunSummary, declared: Collection[str]) -> None:
         )
 
 
-def _explained_shares(table: np.ndarray) -> np.ndarray:
-    """For each column, the share of its variance that the others and their squares explain."""
+def _explained_shares(table: np.ndarray, unordered: np.ndarray) -> np.ndarray:
+    """For each column, the share of its variance that the others and their squares explain.
+
+    An ``unordered`` column, such as a rock type, may give each of its values a mean of its own.
+    """
     x, shares = (table - table.mean(axis=0)) / table.std(axis=0), []
     for i, column in enumerate(x.T):
-        others = np.delete(x, i, axis=1)
+        kinds = [x[:, [j]] == np.unique(x[:, j]) for j in np.flatnonzero(unordered) if j != i]
+        others = np.hstack([np.delete(x, i, axis=1), *kinds])
         shares.append(max(_r_squared(column, p) for p in (others, np.hstack([others, others**2]))))
     return np.array(shares)
 

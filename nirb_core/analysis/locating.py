@@ -98,7 +98,8 @@ def _placing(model: Surrogate, where: Mapping[str, np.ndarray]) -> list[str]:
     """The coordinates that place the points. Others, such as lon beside x, only repeat them."""
     known, own = coordinates(model), place_names(model)
     present = [name for name in own if name in where]
-    chosen, covered = [], set[str]()
+    chosen: list[str] = []
+    covered: set[str] = set()
     for group in (
         [name for name in present if own[name] in model.grid.dims],
         [name for name in present if name.removesuffix("_cell") in ("x", "y", "z")],

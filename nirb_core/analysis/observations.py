@@ -1,6 +1,6 @@
 """Measurements, and how to read a surrogate where they were made."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -84,9 +84,9 @@ class Observations:
     def select(self, chosen: np.ndarray) -> Self:
         """Some of the points, by a mask or by their numbers."""
         rows = np.arange(len(self.values))[chosen]
-        arrays = self.values, self.sigma, self.places, self.times, self.space, self.side
+        names = ("values", "sigma", "places", "times", "space", "side")
         labels = {name: values[rows] for name, values in self.labels.items()}
-        return type(self)(*(array[rows] for array in arrays), labels=labels)
+        return replace(self, labels=labels, **{name: getattr(self, name)[rows] for name in names})
 
     def see(self, fields: np.ndarray, layout: TimeLayout) -> np.ndarray:
         """Fields ``[row, stored time, cell]`` at the points: ``[row, point]``."""

@@ -105,8 +105,9 @@ def sobol(
         if all(p.low == p.high for p in chosen):
             raise ValueError("Every parameter is fixed, so there is no variance to share out.")
         check_learnt(one)
-        indices = _indices(one, chosen, samples, least.get(name), seed, progress)
-        return placed(indices.drop_sel(parameter=list(fixed or ())), one, draw(chosen, 256, 0)[0])
+        varied = np.array([p.name not in (fixed or ()) for p in chosen])
+        indices = _indices(one, chosen, varied, samples, least.get(name), seed, progress)
+        return placed(indices, one, draw(chosen, 256, 0)[0])
 
     return each_field(model, of_field)
 
@@ -114,20 +115,22 @@ def sobol(
 def _indices(
     model: Surrogate,
     chosen: Sequence[Parameter],
+    varied: np.ndarray,
     samples: int,
     least_spread: float | None,
     seed: int,
     progress: bool,
 ) -> xr.Dataset:
+    """One field's indices, for the parameters where ``varied`` is true."""
     typical = model.training.box.to_unit(draw(chosen, 1024, seed)[0], extrapolate=False)
     error = model.error_bars.typical_variance(model.reduced, typical) * ~model.training.constant
     seeds, size = range(REPLICATES * seed, REPLICATES * (seed + 1)), -(-samples // REPLICATES)
-    replicates = (_coefficients(model, *draw(chosen, size, own, sets=2)) for own in seeds)
+    replicates = (_coefficients(model, varied, *draw(chosen, size, own, sets=2)) for own in seeds)
     if model.reduced.transform.is_linear:
         blocks = _by_modes(model, replicates)
     else:
         blocks = _by_fields(model, np.array(list(replicates)), least_spread)
-    grid, count, constant = model.grid, len(chosen), model.training.constant
+    grid, count, constant = model.grid, int(varied.sum()), model.training.constant
     weights = model.reduced.basis.weights.reshape(-1, grid.cells)
     shares = np.empty((2, 1 + 2 * count, *constant.shape))
     variance, whole = np.empty(constant.shape), np.zeros((REPLICATES, 1 + 2 * count))
@@ -154,7 +157,7 @@ def _indices(
             results[name + suffix] = labelled.drop_attrs(deep=False)
             results[f"field_{name}{suffix}"] = ("parameter", field[which])
     results["variance"] = grid.label_map(variance).drop_attrs(deep=False)
-    return xr.Dataset(results, {"parameter": list(model.parameters)})
+    return xr.Dataset(results, {"parameter": np.array(model.parameters)[varied]})
 
 
 def _least_variance(variance: np.ndarray, least_spread: float | None) -> float:
@@ -166,9 +169,9 @@ def _least_variance(variance: np.ndarray, least_spread: float | None) -> float:
     return least_spread**2
 
 
-def _coefficients(model: Surrogate, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def _coefficients(model: Surrogate, varied: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """One replicate's coefficients, as ``[A, B, each A_i][draw, ...]``."""
-    mixed = [np.where(swapped, b, a) for swapped in np.eye(a.shape[1], dtype=bool)]
+    mixed = [np.where(swapped, b, a) for swapped in np.eye(a.shape[1], dtype=bool)[varied]]
     return np.array([model.coefficients(values) for values in (a, b, *mixed)])
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from ..book.commands import COMMANDS
+from .analyses import calibrate, propagate, sobol
 from .collection import collect
 from .designs import sample
 from .ensembles import run
@@ -16,6 +17,20 @@ from .fitting import fit, tune
 from .predict import predict
 from .sliders import explore
 from .validation import validate
+
+#: The library's advice names its keywords. These are the options that stand for them.
+OPTIONS = {
+    "extrapolate=True": "--extrapolate",
+    "offset=True": "--offset FIELD",
+    "error a discrepancy": "error --discrepancy",
+    "as sigma.": "with --sigma, or in a column of errors.",
+    "max_steps": "--max-steps",
+    "as parameters=[...]": "with --range",
+    "give a table of draws": "give a table of draws as --posterior",
+    'dates="day-first"': "--dates day-first",
+    'dates="month-first"': "--dates month-first",
+    "as start=": "with --start",
+}
 
 
 class Steps(click.Group):
@@ -41,7 +56,8 @@ class Steps(click.Group):
                 raise
             except (ValueError, OSError, ImportError, MemoryError) as error:
                 cause = " ".join(str(error).split()) or type(error).__name__
-                cause = cause.replace("extrapolate=True", "--extrapolate")
+                for keyword, option in OPTIONS.items():
+                    cause = cause.replace(keyword, option)
                 raise click.ClickException(cause) from error
 
 
@@ -75,5 +91,6 @@ def main() -> None:
     """
 
 
-for _command in (sample, run, collect, fit, tune, validate, predict, explore, example, *COMMANDS):
+_RUNS, _MODELS = (sample, run, collect), (fit, tune, validate, predict, explore)
+for _command in (*_RUNS, *_MODELS, sobol, calibrate, propagate, example, *COMMANDS):
     main.add_command(_command)

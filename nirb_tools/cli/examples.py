@@ -14,7 +14,11 @@ if TYPE_CHECKING:
 
 #: Each study's package, its folder there, and its files.
 EXAMPLES = {
-    "spring": ("nirb_tools", "example", "spring.py input.toml study.yml cases.csv"),
+    "spring": (
+        "nirb_tools",
+        "example",
+        "spring.py input.toml study.yml cases.csv boreholes.csv places.csv truth.csv",
+    ),
     "doublet": ("nirb_cases", "doublet", "study.yml doublet.prj run.py mesh.py boreholes.csv"),
 }
 
@@ -25,9 +29,9 @@ EXAMPLES = {
 def example(folder: Path, study: str) -> None:
     """Write a small study to try these steps on.
 
-    The hot spring has a solver, its input template, a manifest, and a table of cases to predict.
-    Its solver needs scikit-fem and meshio. The geothermal doublet has a table of boreholes, and
-    needs ogs (OpenGeoSys) and meshio.
+    The hot spring has a solver, its input template, a manifest, and tables of cases, boreholes and
+    places. Its solver needs scikit-fem and meshio. The geothermal doublet has a table of boreholes
+    too, and needs ogs (OpenGeoSys) and meshio.
 
     Example: nirb example spring
     """

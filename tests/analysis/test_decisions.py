@@ -8,12 +8,15 @@ from scipy import stats
 
 import nirb_core as nirb
 from nirb_core.analysis.censoring import log_normal_cdf
+from nirb_core.analysis.dependence import check_independent
 from nirb_core.analysis.observations import Observations
 from nirb_core.analysis.pointwise import PointwiseLikelihood
+from nirb_core.labels.runs import Runs
 
 UNIT = [nirb.Parameter("a", 0, 1), nirb.Parameter("b", 0, 1)]
 X = np.linspace(0, 1, 5)
 LINEAR = {"regressor": "polynomial", "settings": {"degree": 1}, "transform": "none"}
+QUADRATIC = LINEAR | {"settings": {"degree": 2}}
 
 
 @pytest.fixture(scope="module")
@@ -150,7 +153,7 @@ def test_limits_and_values_have_their_joint_normal_likelihood(crude, offset, dis
         kept = stats.multivariate_normal(cov=left, seed=0).cdf(-sides[c] * (r[c] - gain @ r[m]))
         return stats.multivariate_normal(cov=C[np.ix_(m, m)]).logpdf(r[m]) + np.log(kept)
 
-    values = np.array([[0.4, 0.5], [0.45, 0.6], [0.3, 0.4], [0.5, 0.3]])
+    values = np.array([[0.4, 0.5], [0.45, 0.6], [0.3, 0.4], [0.5, 0.3], [0.4, 0.1]])
     expected = np.array([exact(one) for one in values])
     assert np.ptp(expected) > 0.5
     np.testing.assert_allclose(term(values) - term(values[:1]), expected - expected[0], atol=0.02)
@@ -160,6 +163,46 @@ def test_limits_whose_errors_go_together_are_not_independent_witnesses():
     """With correlations of a half, n normal errors are all negative once in n + 1 times."""
     covariance = (1 + np.eye(20))[None] / 2
     assert np.exp(log_normal_cdf(np.zeros((1, 20)), covariance)) == pytest.approx(1 / 21, rel=0.1)
+
+
+@pytest.fixture(scope="module")
+def rocks():
+    """The rock shifts the field, and sets how steeply it rises with a."""
+    inputs = [nirb.Parameter.categorical("rock", ["sand", "clay", "salt"]), UNIT[0]]
+    design = nirb.latin_hypercube(inputs, 30)
+    kind = inputs[0].to_numbers(design.rock).astype(int)
+    u = np.array([0, -3.0, 0.4])[kind] + np.array([1, 4.0, 2])[kind] * design.a.to_numpy()
+    coords = {p.name: p.coordinate(p.to_numbers(design[p.name])) for p in inputs}
+    return nirb.fit(xr.DataArray(u, coords, "sample", "u"), **QUADRATIC)
+
+
+def test_each_rock_gets_its_probability_though_their_peaks_lie_apart(rocks):
+    """A narrow measurement is explained in a share of each rock's range: one over its slope."""
+    posterior = nirb.calibrate(rocks, xr.DataArray(0.6), 0.002)
+    shares = [(posterior.rock == rock).mean() for rock in ("sand", "clay", "salt")]
+    np.testing.assert_allclose(shares, np.array([4, 1, 2]) / 7, atol=0.03)
+    assert posterior.a[posterior.rock == "clay"].mean() == pytest.approx(0.9, abs=1e-3)
+    assert nirb.propagate(rocks, posterior)["mean"] == pytest.approx(0.6, abs=1e-3)
+
+
+def test_a_rock_type_in_indices_and_probabilities(rocks):
+    between, within = np.var([0.5, -1, 1.4]), np.mean(np.square([1, 4, 2])) / 12
+    indices = nirb.sobol(rocks)
+    assert indices.first_order[0] == pytest.approx(between / (between + within), abs=0.01)
+    assert indices.total_order[1] == pytest.approx(within / (between + within), abs=0.01)
+    chances = [
+        nirb.propagate(rocks, exceeds=0.6, fixed=f).probability for f in ({}, {"rock": "salt"})
+    ]
+    assert chances == pytest.approx([(0.4 + 0.1 + 0.9) / 3, 0.9], abs=0.01)
+
+
+def test_a_parameter_that_follows_from_the_rock_type_is_refused():
+    rock, kind = nirb.Parameter.categorical("rock", list("abcde")), np.arange(30) % 5
+    porosity = np.array([0.1, 0.3, 0.05, 0.25, 0.15])[kind]
+    coords = {"a": ("sample", np.random.default_rng(0).random(30))}
+    coords |= {"rock": rock.coordinate(kind), "porosity": ("sample", porosity)}
+    with pytest.raises(ValueError, match="'porosity'. depend on others"):
+        check_independent(Runs.read(xr.DataArray(porosity, coords, "sample")).summary, ())
 
 
 def test_whole_numbers_and_a_switch_get_their_probabilities():

@@ -6,6 +6,7 @@ import csv
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from nirb_core import Surrogate
 from nirb_core.analysis.per_field import Model, fields_of
 
 from ..tables.body import filled_rows
-from ..tables.cells import Sheet, read_sheet
+from ..tables.cells import NoHeader, Sheet, read_sheet
 from ..tables.header import same_units
 from ..tables.numbers import is_number, read_numbers
 from ..tables.totals import check_statistics, without_totals
@@ -76,11 +77,8 @@ def _find_sheet(path: Path, fields: Mapping[str, Surrogate]) -> Sheet:
         pairs += [[name, other] for other in beside]
         alone.append([name])
     for names in (*pairs, ["value"], ["result"], *alone):
-        try:
+        with suppress(NoHeader):
             return read_sheet(path, names)
-        except ValueError as error:
-            if "no header" not in str(error):
-                raise
     raise ValueError(f"no header has a column for {' or '.join(map(repr, fields))}")
 
 
