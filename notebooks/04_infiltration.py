@@ -234,7 +234,7 @@ expect(head[-1, 0].min() > 0, "the base is under water by the last day")
 # than the plume around it. Away from the inflow, the upper soil dries as its initial water drains.
 # All of it gathers on the closed base, and a water table rises. So two edges move through this field,
 # the wetting front going down and the water table coming up. The front is gentle in this run, and
-# much sharper in a tighter soil, as we shall see.
+# much sharper in a *tight* soil, one that conducts poorly, as we shall see.
 #
 # ## Why the solver can be trusted
 #
@@ -285,6 +285,10 @@ chapter.manifest("infiltration")
 # %%
 train, validation = simulate("infiltration")
 dict(train.pressure_head.sizes)
+
+# %% [markdown]
+# This is a snapshot set like that of the first chapter, with one more dimension, `time`. The
+# parameters lie along `sample`, so `train.k3` holds each run's conductivity of the deep soil.
 
 # %% tags=["hide-input"]
 order = np.argsort(train.k3.values)[[2, len(train.k3) // 2, -3]]
@@ -456,14 +460,14 @@ expect(np.allclose(by_hand, by_library, rtol=0.02), "the library agrees with our
 expect(by_hand[0] < by_hand[1] / 2, "maps represent a new run better than trajectories")
 
 # %% [markdown]
-# The library does what we did. Maps represent a new run better, since a front that it has on day 9 was
+# The library does what we did. (The regressor has no part in this error, so we gave it a quick one.) Maps represent a new run better, since a front that it has on day 9 was
 # seen in some other run on day 6. They pay with many more numbers to predict. Which layout wins
 # therefore depends on the regressor, and we now try both on the whole section.
 #
 # ## The paper's recipe
 #
-# The paper uses maps, with time as an input of a neural network, as did
-# [Wang et al. (2019)](https://doi.org/10.1016/j.jcp.2019.01.031). `recipe="paper"` follows it: it removes the initial
+# As we read it, the paper uses maps, with time as an input of a neural network. That idea is due to
+# [Wang et al. (2019)](https://doi.org/10.1016/j.jcp.2019.01.031). `recipe="paper"` follows the paper's [recipe](../book/glossary.md#recipe): it removes the initial
 # condition, and shifts and scales the rest to lie between 0 and 1. The paper's table of the network's settings
 # was not available to us, so the manifest holds those that [our own search](10_tuning.ipynb) found. The paper
 # states no tolerance for this study, and we take that of its other two.
@@ -478,6 +482,9 @@ papers = nirb.fit(
     settings=network_settings("infiltration", "pressure_head"),
 )
 papers
+
+# %% [markdown]
+# A model's summary says how it was made, and within which ranges it may be asked. Its modes are maps of the whole section.
 
 # %% tags=["hide-input"]
 shown = [i for i in (1, 2, 3, 4, 6, 10, 20, 40) if i <= papers.n_modes]
@@ -567,6 +574,10 @@ say(
     f"{sci(errors.baseline_rmse)} cm. One number hides a wide spread: with the defaults the median run has "
     f"{sci(errors.run_rmse.median())} cm, and the worst {sci(errors.run_rmse.max())} cm. The network's worst has "
     f"{sci(network_errors.run_rmse.max())} cm."
+)
+expect(
+    "time" in model.modes.dims and "time" not in network.modes.dims,
+    "the defaults take trajectories, and the network maps",
 )
 expect(network_errors.rmse < errors.rmse, "the library's network beats the defaults")
 
@@ -674,6 +685,7 @@ chapter.findings(
             f"RMSE of {sci(near_lens)} cm within 50 cm of it, and {sci(elsewhere)} cm elsewhere",
             "the first is the larger",
             near_lens > elsewhere,
+            "over all our validation runs, the error is larger elsewhere",
         ),
         Finding(
             "The error in head tends to fall with time (Fig. 12)",
@@ -681,6 +693,7 @@ chapter.findings(
             f"RMSE of {sci(early)} cm on days 1 to 10, and {sci(late)} cm on days 21 to 30",
             "it falls by a fifth or more",
             late < 0.8 * early,
+            "over all our validation runs, there is no clear fall",
         ),
     ],
 )
@@ -796,7 +809,7 @@ behind = np.interp(rain, soil_laws(trial, 2)[1], trial)
 speed = (rain - draining) / (forsyth.POROSITY[2] * (wet - dry))
 say(
     f"Behind the front the head is {sci(behind)} cm and the saturation {wet:.2f}. Ahead, the saturation is "
-    f"{dry:.2f} and $K_0$ is {sci(draining)} cm/d. The front moves at **{sci(speed)} cm/d**."
+    f"{dry:.2f} and K₀ is {sci(draining)} cm/d. The front moves at **{sci(speed)} cm/d**."
 )
 
 # %% [markdown] tags=["solution"]

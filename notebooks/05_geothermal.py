@@ -168,7 +168,7 @@ show(
 
 # %% [markdown]
 # The cube starts cold, and its base is heated from time 0. Each run stores 15 times up to 0.8, by when conduction alone
-# would have all but settled. The two arrows of gravity will be explained shortly.
+# would have all but settled. Why there are two arrows of gravity will become clear below.
 #
 # One caution is due. We derived {eq}`geothermal-equations` for uniform rock, and the paper uses it with a Rayleigh number for each layer.
 # The unit of $q$ then differs between layers, so the true flux does not quite balance where they meet. We solve the equations
@@ -445,8 +445,12 @@ chapter.errors(
 small, large = reports["temperature", n], reports["temperature", len(many.sample)]
 say(
     f"Now the temperature's baseline is {sci(small.baseline_rmse)}, and the surrogate from {n} runs is "
-    f"{small.baseline_rmse / small.rmse:.0f} times better. It has learnt something. But {len(many.sample)} runs divide its "
-    f"error by just {small.rmse / large.rmse:.2f}. Before we ask why, here are the modes."
+    f"off by {sci(100 * small.rmse / small.baseline_rmse)} % of that. With twice the runs, "
+    f"the error is still {100 * large.rmse / small.rmse:.0f} % of what it was. Before we ask why, here are the modes."
+)
+expect(
+    small.rmse < small.baseline_rmse / 5,
+    "this surrogate is far better than the baseline",
 )
 expect(small.rmse < 1.2 * large.rmse, "twice the runs gain next to nothing")
 
@@ -561,11 +565,9 @@ show(
     "That temperature error, beside its projection on the first three discarded modes.",
     alt="Two cubes with nearly the same wavy pattern.",
 )
-by_run = error.reshape(len(validation.sample), -1)
 say(
-    "An error with a shape need not average out over many predictions, as noise would. Averaged over our "
-    f"{len(by_run)} validation runs, this one keeps {100 * rms(by_run.mean(axis=0)) / rms(by_run):.0f} % of its size, where "
-    f"independent noise would keep {100 / np.sqrt(len(by_run)):.0f} %."
+    f"Those three patterns hold {100 * np.sum(rebuilt**2) / np.sum(worst[moment].values ** 2):.0f} % of its square. "
+    "When a map of errors looks like a late mode, read the split into truncation and regression before you pay for more runs."
 )
 
 # %% [markdown]

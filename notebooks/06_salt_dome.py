@@ -389,7 +389,7 @@ expect(
 both = {"the paper's recipe": paper_errors, "the defaults": errors}
 chapter.errors(both)
 say(
-    f"The [baseline](../book/glossary.md#baseline) is {sci(errors.baseline_rmse)} °C, so both have learnt much. From {runs} runs the defaults reach **{sci(errors.rmse)} °C**, and their largest error "
+    f"The [baseline](../book/glossary.md#baseline) is {sci(errors.baseline_rmse)} °C, and the recipe's error is {sci(100 * paper_errors.rmse / errors.baseline_rmse)} % of it. From {runs} runs the defaults reach **{sci(errors.rmse)} °C**, and their largest error "
     f"anywhere is {sci(errors.max_error)} °C. The paper reports errors of up to about 0.1 °C, which is less than the error of a typical measurement."
 )
 panels = [
@@ -416,8 +416,8 @@ expect(
 #
 # ## Between the stored times
 #
-# The paper's solver took 1,250 steps and stored 14. It says that the times between can be retrieved, because the network takes time as an input. Both our surrogates will indeed answer for any time. The
-# defaults do it with a *cubic spline*, a chain of cubic polynomials that passes through the stored values with no jump in slope or curvature.
+# The paper's solver took 1,250 steps and stored 14. It says that the times between can be retrieved, because its surrogate has learnt how the field varies in time. Both our surrogates will indeed answer for any time. The
+# network takes it as an input, and the defaults do it with a *cubic spline*, a chain of cubic polynomials that passes through the stored values with no jump in slope or curvature.
 #
 # But the validation runs have the same 14 times as the training runs, so nothing has tested those answers. Let us first look at the problem with no surrogate at all. We store the reference run at every step of the
 # solver, keep 14 of the steps, and draw a spline through them.
@@ -724,7 +724,7 @@ chapter.timings(
 #
 # ## Exercises
 #
-# ```{exercise} The chimney as two layers · pencil and paper, then 10 minutes at the computer
+# ```{exercise} The chimney as two layers · pencil and paper, then code, 30 minutes
 # :label: salt-heat-flow
 #
 # 1. A column has salt of thickness $d$ under sediment of thickness $L - d$, and its base is warmer than its top by $\Delta T$. Find the steady heat flow through it. Show that the temperature at the
@@ -785,7 +785,7 @@ figure, panels = plt.subplots(1, 2, figsize=(7.5, 2.8))
 for mode, axes in enumerate(panels, 1):
     dots = axes.scatter(ratio, coefficients.sel(mode=mode), c=train.k_sediment, s=18)
     axes.set(xlabel="k_salt / k_sediment", title=f"mode {mode}")
-panels[0].set_ylabel("coefficient")
+panels[0].set_ylabel("coefficient (°C)")
 figure.colorbar(dots, label="k_sediment (W/m/K)")
 show(
     figure,
