@@ -31,7 +31,7 @@ sphinx:
       - sphinx.ext.napoleon
       - sphinx_exercise
       - sphinx-mathjax-offline
-    html_static_path: [book/_static]
+    html_static_path: [book/_static, notebooks/assets]
     html_css_files: [book.css]
     html_js_files: [download.js]
     html_context: {default_mode: auto}

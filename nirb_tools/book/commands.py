@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import shutil
 import subprocess
 import sys
 import time
@@ -54,7 +55,7 @@ def book(folder: Path) -> None:
         from ..runner.ensemble import simulate
         from ..runner.manifest import built_in_studies, current_profile
         from .pages import render
-        from .sources import chapters, copy_sources
+        from .sources import chapters, copy_sources, missing_program
 
         chapters(folder)
         for study in built_in_studies():
@@ -63,7 +64,12 @@ def book(folder: Path) -> None:
         copy = folder / "_build" / "executed"
         copy_sources(folder, copy)
         click.echo("Running the chapters")
-        _execute(chapters(copy))
+        for source in chapters(folder):
+            if program := missing_program(source):
+                click.echo(f"{source.stem} is not run, since {program} is not installed.")
+                shutil.copy(source.with_suffix(".ipynb"), copy / "notebooks")
+        # The later chapters take longer, so starting with them leaves no core idle at the end.
+        _execute([source for source in reversed(chapters(copy)) if not missing_program(source)])
         click.echo("Rendering")
         click.echo(f"Open {render(copy, folder).resolve().as_uri()}")
 

@@ -18,7 +18,7 @@ from nbclient.exceptions import CellExecutionError, DeadKernelError
 
 from nirb_core.files.whole import written_whole
 
-from ..chapter import STRICT
+from ..chapter.text import STRICT
 from ..runner.scheduling import THREAD_VARIABLES
 from .sources import read_chapter
 

@@ -1,6 +1,8 @@
 """The committed notebooks, against their sources."""
 
+import re
 from pathlib import Path
+from urllib.parse import unquote
 
 import nbformat
 import pytest
@@ -53,3 +55,10 @@ def test_every_exercise_has_a_solution_that_can_be_left_out(source):
         assert ("solution" in cell.metadata.get("tags", [])) == inside, cell.source
         inside = inside and "{solution-end}" not in cell.source
     assert exercises == solutions >= 3
+
+
+@each_chapter
+def test_every_work_that_is_cited_by_its_doi_is_in_the_bibliography(source):
+    entries = (ROOT / "book/references.bib").read_text("utf-8").lower()
+    cited = re.findall(r"https://doi\.org/((?:[^()\s]|\([^()\s]*\))+)\)", source.read_text("utf-8"))
+    assert not [doi for doi in cited if unquote(doi).lower() not in entries]
