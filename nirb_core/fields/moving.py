@@ -70,7 +70,21 @@ def placed(model: Fitted, query: Any, compute: Compute, extrapolate: bool) -> xr
                 own = replace(asked, time=xr.Variable("time", model.grid.times))
             moved = answer(own, position.reduced.predict, box, grid, extrapolate)
             result.coords[name] = moved.variable
+    if asked.time is not None:
+        result.coords.update(_between_times(model, asked.time))
     return result
+
+
+def _between_times(model: Fitted, time: xr.Variable) -> dict[Hashable, xr.Variable]:
+    """Positions that move in time, but alike in all runs, at other times than the stored ones."""
+    moved = {}
+    for name, x in model.grid.coords.variables.items():
+        if "time" in x.dims and x.ndim > 1 and x.dtype.kind == "f":
+            x = x.transpose("time", ...)
+            values = model.reduced.layout.interpolate(x.values.reshape(len(x), -1), np.ravel(time))
+            shaped = values.reshape(time.shape + x.shape[1:])
+            moved[name] = xr.Variable(time.dims + x.dims[1:], shaped, x.attrs)
+    return moved
 
 
 def with_positions(report: xr.Dataset, model: Fitted, runs: ValidationRuns) -> xr.Dataset:

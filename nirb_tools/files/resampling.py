@@ -120,6 +120,8 @@ def _probe(
 
 
 def _sample(source: Any, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    probed = pv.PolyData(places).sample(source, locator="static_cell", mark_blank=False)
+    # VTK's own tolerance lets a place fall to the cell beside its own, which then extrapolates.
+    search = {"tolerance": 1e-10 * source.length, "locator": "static_cell"}
+    probed = pv.PolyData(places).sample(source, mark_blank=False, **search)
     found = np.array(probed.point_data["values"]).reshape(len(places), -1)
     return found, np.array(probed["vtkValidPointMask"]) == 0
