@@ -146,6 +146,8 @@ class Surrogate(Fitted):
 
     def project(self, field: xr.DataArray) -> xr.DataArray:
         """The true coefficients of simulated runs: those that a perfect regressor would predict."""
+        if self.grid.coords.attrs.get("interpolated"):
+            raise ValueError("A few points do not fix the coefficients: project the whole field.")
         field, layout, basis = self.grid.conform(field), self.reduced.layout, self.reduced.basis
         trajectories = "time" in layout.mode_dims
         if trajectories and not np.array_equal(field["time"], self.grid.coords["time"]):

@@ -1,5 +1,6 @@
 """The choices of a categorical parameter or a switch, and the ways in which people spell them."""
 
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -36,11 +37,16 @@ def is_switch(choices: tuple[Choice, ...]) -> bool:
     return bool(choices) and all(isinstance(choice, bool) for choice in choices)
 
 
+def plain_text(label: Any) -> str:
+    """What is left when letter case, spacing and the ways to encode an accent do not count."""
+    return " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
+
+
 def index_of(label: Any, choices: tuple[Choice, ...]) -> int | None:
     """Which choice a label means, if any. Letter case counts only if two differ in no more."""
-    text = str(label).strip()
+    text = plain_text(label)
     if is_switch(choices):
-        return SPELLINGS.get(text.casefold())
+        return SPELLINGS.get(text)
     if not isinstance(choices[0], str):
         with suppress(ValueError):
             near = np.isclose(float(text.replace(",", ".")), choices, rtol=1e-7, atol=0)
@@ -48,9 +54,9 @@ def index_of(label: Any, choices: tuple[Choice, ...]) -> int | None:
         return None
     if label in choices:
         return choices.index(label)
-    alike = [i for i, choice in enumerate(choices) if str(choice).casefold() == text.casefold()]
-    if not alike and text.casefold() in SPELLINGS:  # True may stand for a choice "yes".
-        position = SPELLINGS[text.casefold()]
-        words = [SPELLINGS.get(str(choice).casefold()) for choice in choices]
+    alike = [i for i, choice in enumerate(choices) if plain_text(choice) == text]
+    if not alike and text in SPELLINGS:  # True may stand for a choice "yes".
+        position = SPELLINGS[text]
+        words = [SPELLINGS.get(plain_text(choice)) for choice in choices]
         alike = [words.index(position)] if sorted(map(str, words)) == ["0", "1"] else []
     return alike[0] if len(alike) == 1 else None

@@ -108,7 +108,10 @@ def _grid(whole: Fitted, stencil: Stencil) -> Grid:
     coords["point"] = xr.Variable("point", places.names)
     shape = (len(places.names), *(grid.shape[grid.dims.index(dim)] for dim in stencil.kept))
     return replace(
-        grid, dims=("point", *stencil.kept), shape=shape, coords=xr.Dataset(coords=coords)
+        grid,
+        dims=("point", *stencil.kept),
+        shape=shape,
+        coords=xr.Dataset(coords=coords, attrs={"interpolated": True}),
     )
 
 

@@ -24,9 +24,16 @@ BLOCK_BYTES = 16_000_000
 
 
 def read_cases(path: str | os.PathLike[str], model: nirb.MultiSurrogate) -> pd.DataFrame:
-    """A table of the model's parameters. For transient fields it may have a column ``time``."""
+    """A table of the model's parameters. For transient fields it may have times or dates."""
     grids = [field.grid for field in model.values() if field.grid.transient]
-    cases = read_parameters(path, model.inputs, {"time": grids[0].time_units} if grids else {})
+    clocks = {"time": grids[0].time_units} if grids else {}
+    if " since " in clocks.get("time", "") and "date" not in model.parameters:
+        clocks["date"] = ""
+    cases = read_parameters(path, model.inputs, clocks)
+    if "date" in clocks and "date" in cases:
+        if "time" in cases:
+            raise ValueError(f"{path} has both a column 'date' and a column 'time'. Keep one.")
+        cases = cases.rename(columns={"date": "time"})
     return cases.drop(columns="set", errors="ignore")
 
 

@@ -18,6 +18,8 @@ OVERSHOOT = 0.1
 
 def check_values(run: xr.Dataset) -> None:
     """Refuse a field that has no numbers, or that has none from some output time on."""
+    if "time" in run.indexes and (times := run.indexes["time"]).has_duplicates:
+        raise ValueError(f"it has the output time {times[times.duplicated()][0]} twice")
     for name, field in run.data_vars.items():
         if field.dtype.kind != "f" or not field.size:
             continue

@@ -66,7 +66,7 @@ class Range(Section):
     @pydantic.model_validator(mode="before")
     @classmethod
     def _switch(cls, entry: Any) -> Any:
-        return {"choices": [False, True]} if entry == "switch" else entry
+        return {"choices": [False, True]} if str(entry).lower() == "switch" else entry
 
     @pydantic.model_validator(mode="after")
     def _of_one_kind(self) -> Range:

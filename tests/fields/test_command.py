@@ -170,9 +170,9 @@ def dated(tmp_path):
     model.save(tmp_path / "model.nc")
 
 
-@pytest.mark.parametrize("date", ["2024-03-14", "14.03.2024", "3/14/2024", "14/3/2024 00:00"])
+@pytest.mark.parametrize("date", ["2024-03-14", "14.03.2024", "3/14/2024", "14 Mar 2024 00:00"])
 def test_tables_and_options_take_dates_as_times(command, dated, tmp_path, date):
-    (tmp_path / "timed.csv").write_text(f"a,time\n2,{date}\n")
+    (tmp_path / "timed.csv").write_text(f"a,{'Date' if '.' in date else 'time'}\n2,{date}\n")
     (tmp_path / "plain.csv").write_text("a\n2\n")
     for name, line in {"one": "timed.csv", "two": f"plain.csv --time '{date}'"}.items():
         command(f"predict model.nc {line} -o {name}.csv")

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import pyvista as pv
 import xarray as xr
+from flopy.mf6.utils import MfGrdFile
 
 import nirb_core as nirb
 from nirb_core.points.shapes import VTK_SHAPES
@@ -33,6 +34,8 @@ def test_points_interpolate_the_field_and_not_its_transform(scaled, transform, l
     bars = model.uncertainty({"a": 1.5}).interp(where)
     np.testing.assert_allclose(wells.uncertainty({"a": 1.5}), bars, rtol=1e-6, atol=1e-14)
     assert np.isfinite(wells.cross_validation.rmse)
+    with pytest.raises(ValueError, match="project the whole field"):
+        wells.project(wells.predict({"a": [1.5]}))
 
 
 def test_outermost_cells_and_those_beside_a_mask_are_inside(scaled):
@@ -109,6 +112,28 @@ def test_modflow_cells_are_found_at_their_centres(scaled, path):
         if set(columns) <= set(cells):
             found = model.at(cells[columns]).predict({"a": 1})
             np.testing.assert_allclose(found, cells["head"], rtol=1e-6)
+
+
+@pytest.mark.parametrize("grid", ["plain", "rotated", "vertices"])
+def test_the_corners_of_a_modflow_grid_are_inside_and_no_more(scaled, grid):
+    folder = OUTPUTS / "modflow" / grid
+    head = read(folder / "flow.hds", times="last")["head"].fillna(0)
+    cells = MfGrdFile(next(folder.glob("*.grb"))).modelgrid
+    corners = np.concatenate([cells.get_cell_vertices(cell) for cell in range(cells.ncpl)])
+    x, y = corners.T
+    model, z = scaled(head), cells.top.min()
+    assert np.isfinite(model.at(x=x, y=y, z=z).predict({"a": 1})).all()
+    for place in ({"x": x.max() + 0.1, "z": z}, {"x": x.mean(), "z": cells.top.max() + 0.1}):
+        with pytest.raises(ValueError, match="outside the grid"):
+            model.at(y=y.mean(), **place)
+
+
+def test_positions_that_move_only_in_time_are_carried_and_searched(scaled):
+    time = xr.DataArray([0.0, 1, 2], {"time": [0.0, 1, 2]})
+    node = xr.DataArray(np.arange(5.0), dims="node")
+    model = scaled((node + 0 * time).assign_coords(x=node * (1 + time)))
+    np.testing.assert_allclose(model.predict({"a": 1, "time": 0.5}).x, 1.5 * node)
+    np.testing.assert_allclose(model.at(x=3).predict({"a": 1}).squeeze(), [3, 1.5, 1])
 
 
 def test_a_point_stays_where_it_is_while_the_mesh_moves(model, unseen, tmp_path):

@@ -18,6 +18,8 @@ from .header import is_text, name_and_units, parameter_columns, positions, same_
 from .totals import check_statistics
 from .writing import as_written
 
+#: The columns that may hold dates.
+CLOCKS = ("time", "date")
 SETS = {
     **dict.fromkeys(("training", "train"), "training"),
     **dict.fromkeys(("validation", "valid", "val", "test"), "validation"),
@@ -41,7 +43,7 @@ def read_table(
         must have a column ``run``, and its columns of numbers are taken, except for job numbers,
         run times and the like.
     optional
-        Numeric columns that it may have. One called ``time`` may hold dates instead.
+        Numeric columns that it may have. One called ``time`` or ``date`` may hold dates instead.
     texts
         Those of these columns that hold text. If None, any whose cells are mostly words.
 
@@ -76,10 +78,14 @@ def _table(
     if texts is None:
         rows = filled_rows(sheet)
         texts = [name for name in wanted if is_text([row[columns[name]] for _, row in rows])]
-    dated = "time" in wanted and any(
-        is_date(cell) for _, row in islice(sheet.rows(), 10) for cell in row[columns["time"] :][:1]
-    )
-    numeric = {k: text for k, text in wanted.items() if k not in (*texts, *["time"] * dated)}
+    first_rows = [row for _, row in islice(sheet.rows(), 10)]
+    dated = [
+        name
+        for name in CLOCKS
+        if name in wanted
+        and any(is_date(c) for row in first_rows for c in row[columns[name] :][:1])
+    ]
+    numeric = {name: text for name, text in wanted.items() if name not in (*texts, *dated)}
     body = read_plain_body(sheet, columns, numeric) or read_body(sheet, columns, numeric)
     stated = {
         name: _units(
@@ -92,7 +98,7 @@ def _table(
     check_statistics(table, body.lines)
     for name in (name for name in wanted if name not in numeric):
         cells = body.texts[name]
-        table[name] = read_dates(cells, body.lines) if name == "time" else [*map(as_written, cells)]
+        table[name] = read_dates(cells, body.lines) if name in dated else [*map(as_written, cells)]
     table = table[list(wanted)]
     if "set" in body.texts:
         table["set"] = _sets(body.texts["set"], body.lines)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from nirb_core import MultiSurrogate, Parameter, Surrogate
+from nirb_core.labels.choices import plain_text
 from nirb_core.points.coordinates import coordinates as space_of
 from nirb_core.points.layout import place_names
 from nirb_core.points.places import NAMES
@@ -50,7 +51,7 @@ def read_undescribed(path: Path, names: Sequence[str]) -> pd.DataFrame:
             continue
         if len(blank := column.index[column == ""]):
             raise ValueError(f"{path}, row {blank[0]}: {name} is empty.")
-        table[name] = column.groupby(column.str.casefold()).transform("first")
+        table[name] = column.groupby(column.map(plain_text)).transform("first")
         if name in names:
             table.attrs.setdefault("choices", {})[name] = sorted(set(table[name]))
     return table
