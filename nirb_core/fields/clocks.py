@@ -5,6 +5,7 @@ field has no output. Either way, a field's own surrogate sees just its own times
 """
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ def asks_for_time(query: Any) -> bool:
     """Whether a query names times."""
     if isinstance(query, xr.DataArray):
         return "time" in query.coords
-    return isinstance(query, xr.Dataset | pd.DataFrame | pd.Series | dict) and "time" in query
+    return isinstance(query, Mapping | pd.DataFrame | pd.Series) and "time" in query
 
 
 def without_time(query: Any) -> Any:

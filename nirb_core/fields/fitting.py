@@ -1,7 +1,8 @@
 """Fitting every field of a snapshot set, each with the keywords that are meant for it."""
 
-from collections.abc import Callable, Mapping
-from contextlib import nullcontext
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -40,11 +41,20 @@ def fit_fields(fit: Callable[..., Surrogate], field: xr.Dataset, **keywords: Any
     for name in names:
         one = on_own_times(runs[name].drop_vars(moving, errors="ignore"), clocks[name])
         attachments = mesh if set(one.dims) - {"sample", "time"} else to_keep(given)
-        with naming(name) if len(names) > 1 else nullcontext():
+        with naming(name) if len(names) > 1 else nullcontext(), _warning_of(name):
             model = fit(one, attachments=attachments, **_keywords_of(one, names, keywords))
         own = {k: p for k, p in positions.items() if places(p.static.dims, runs[name], mesh)}
         models[name] = replace(model, positions=own)
     return MultiSurrogate(models, {name: dim for name, dim in clocks.items() if dim != "time"})
+
+
+@contextmanager
+def _warning_of(field: str) -> Iterator[None]:
+    """Say which field a warning is about, and point it at the user's call."""
+    with warnings.catch_warnings(record=True) as caught:
+        yield
+    for warning in caught:
+        warnings.warn(f"Field {field!r}: {warning.message}", warning.category, stacklevel=5)
 
 
 def _is_by_field(key: str, value: Any, names: list[str]) -> bool:

@@ -142,5 +142,13 @@ class PointErrors:
             bars = ReadoutBars(**parts | {"errors": errors})
         if self.reduced.transform.is_linear:
             return bars
-        own = np.nansum(bars.standard_deviation(self.reduced, mu) ** 2)
-        return replace(bars, slope=float(np.sqrt(own / (np.sum((growth * deviation) ** 2) or 1))))
+        # A transform magnifies errors more in some places than in others.
+        here = _magnification(bars, self.reduced, mu)
+        everywhere = _magnification(around.whole.error_bars, around.whole.reduced, mu)
+        return replace(bars, slope=bars.slope * here / (everywhere or 1))
+
+
+def _magnification(bars: ErrorBars, model: ReducedModel, mu: np.ndarray) -> float:
+    """The size of the error bars in the field's own units, over that in the transformed field."""
+    transformed = np.mean(bars.growth_at(mu) ** 2) * np.sum(bars.deviation**2)
+    return float(np.sqrt(np.sum(bars.typical_variance(model, mu)) / (transformed or 1)))

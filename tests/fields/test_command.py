@@ -10,7 +10,7 @@ import pyvista as pv
 import xarray as xr
 
 import nirb_core as nirb
-from nirb_tools import open_snapshots, read
+from nirb_tools import open_snapshots, read, run_once
 from nirb_tools.files.tables import read_table
 from nirb_tools.runner.manifest import load_manifest
 
@@ -135,6 +135,20 @@ def test_meshes_that_differ_go_onto_the_first_or_a_named_one(command, tmp_path):
     assert "lie outside" in command("collect runs.csv {run}.vtu --mesh wide.vtu -o no.nc", 1)
 
 
+def test_a_manifest_names_the_mesh_and_a_change_in_it_is_noticed(tmp_path):
+    square(5, 1.0).save(tmp_path / "own.vtu")
+    (tmp_path / "solver.py").write_text("import shutil; shutil.copy('own.vtu', 'out.vtu')")
+    (tmp_path / "study.yml").write_text(
+        "parameters: {a: {range: [1, 2]}}\n"
+        "forward: {command: 'python solver.py {{a}}', files: own.vtu, output: out.vtu, mesh: m.vtu}"
+    )
+    with pytest.raises(ValueError, match="Cannot read the mesh .*m.vtu"):
+        run_once(tmp_path / "study.yml", a=1.0)
+    for cells in (2, 3):
+        square(cells, 1.0).save(tmp_path / "m.vtu")
+        assert run_once(tmp_path / "study.yml", a=1.0).sizes["node"] == (cells + 1) ** 2
+
+
 def test_a_mesh_that_adapts_in_time_goes_onto_its_first(tmp_path):
     for step, cells in enumerate((4, 8, 6)):
         square(cells, step + 1.0).save(tmp_path / f"u_{step}.vtu")
@@ -157,6 +171,12 @@ def test_grids_of_other_sizes_are_resampled_and_text_is_collected(command, tmp_p
         assert runs.rock.values.tolist() == ["Clay", "sand"] * 2
     command("collect runs.csv {run}.nc -o named.nc --parameter rock --parameter q")
     assert xr.load_dataset(tmp_path / "named.nc").rock.choices == ["Clay", "sand"]
+
+
+def test_a_run_that_has_a_time_twice_is_refused_before_any_fit(command, tmp_path):
+    (tmp_path / "runs.csv").write_text("run,q\na,1\n")
+    xr.DataArray([1.0, 2, 3], {"time": [0, 30, 30]}, name="u").to_netcdf(tmp_path / "a.nc")
+    assert "output time 30 twice" in command("collect runs.csv {run}.nc -o runs.nc", 1)
 
 
 @pytest.fixture

@@ -70,6 +70,12 @@ def test_keywords_go_to_the_fields_that_they_name_or_suit(doublet):
         nirb.fit(runs, transform={"powr": "log"})
 
 
+def test_a_warning_names_its_field_and_the_line_that_asked(doublet):
+    with pytest.warns(nirb.FewSnapshotsWarning, match="Field 'T': 3 snapshots") as caught:
+        nirb.fit(doublet[["T", "power"]].isel(sample=slice(3)).drop_vars("x"), modes={"T": 2})
+    assert caught[0].filename == __file__
+
+
 def test_models_of_other_parameters_cannot_be_joined(model, steady_line):
     with pytest.raises(ValueError, match="differ in their parameters"):
         nirb.MultiSurrogate({"T": model["T"], "other": steady_line})
