@@ -11,6 +11,7 @@ import xarray as xr
 
 from ..files.writing import write_fields
 from ..labels.parameters import Parameter
+from ..labels.summary import list_parameters, summarise
 from ..points.layout import place_names
 from ..points.places import Places
 from ..surrogate import Surrogate
@@ -145,7 +146,9 @@ class MultiSurrogate(Mapping[str, Surrogate]):
         ).drop_attrs(deep=False)
 
     def __repr__(self) -> str:
-        return "\n\n".join(map(repr, self.values()))
+        fields = (summarise(model, with_parameters=False) for model in self.values())
+        heading = f"Surrogates of {', '.join(self)}\n{list_parameters(self.inputs)}"
+        return "\n\n".join([heading, *fields])
 
 
 @contextmanager

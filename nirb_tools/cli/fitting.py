@@ -103,8 +103,9 @@ def fit(
             coarse=_coarse(coarse, names, files) if coarse else None,
             **method,
         )
-        (models if len(names) > 1 else models[names[0]]).save(output)
-    click.echo("\n\n".join(f"{model}\n{_errors(model)}" for model in models.values()))
+        model = models if len(names) > 1 else models[names[0]]
+        model.save(output)
+    click.echo(f"{model}\n{_errors(models[names[0]]) if len(names) == 1 else _error_table(models)}")
     click.echo("\n".join([*_position_errors(models.values()), f"Wrote {output}."]))
 
 
@@ -216,6 +217,23 @@ def _errors(model: Surrogate) -> str:
         return str(Assessment(model, model.cross_validation))
     except ValueError as cause:  # The model predicts all the same, and new runs can validate it.
         return f"Its error is unknown. {cause}"
+
+
+def _error_table(models: MultiSurrogate) -> str:
+    """A line for each field. ``nirb validate`` has the rest."""
+    from ..figures.report import Assessment
+
+    lines = ["", "Cross-validation: the RMSE to expect on new runs, and that of the mean run"]
+    width = max(map(len, models))
+    for name, model in models.items():
+        try:
+            assessment = Assessment(model, model.cross_validation)
+        except ValueError as cause:
+            lines.append(f"  {name:{width}}  unknown. {cause}")
+            continue
+        rmse, baseline = (value for _, value, _ in assessment.numbers()[:2])
+        lines.append(f"  {name:{width}}  {rmse:16}{baseline:16}{' '.join(assessment.cautions())}")
+    return "\n".join(line.rstrip() for line in lines)
 
 
 def _position_errors(models: Iterable[Surrogate]) -> list[str]:

@@ -59,10 +59,7 @@ def validate(
         assessments = [_assessment(name, model, file) for name, model in models.items()]
         if output:
             curves = [_learning_curve(name, model, file) for name, model in models.items()]
-            if len(curves) == 1:
-                assessments[0].write_report(output, curves[0])
-            else:
-                report.write_report(output, list(zip(assessments, curves, strict=True)))
+            report.write_report(output, list(zip(assessments, curves, strict=True)))
     click.echo("\n\n".join(map(str, assessments)))
     if output:
         click.echo(f"Wrote {output}.")

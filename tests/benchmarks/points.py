@@ -11,7 +11,7 @@ import xarray as xr
 import nirb_core as nirb
 
 PARAMETERS = (nirb.Parameter("spacing", 0.4, 0.6), nirb.Parameter("rate", 1, 2))
-WELLS = {"x": [0.31, 0.43, 0.52, 0.58, 0.77], "y": [0.11, 0.23, 0.05, 0.47, 0.29]}
+WELLS = {"x": [0.313, 0.431, 0.527, 0.583, 0.771], "y": [0.111, 0.233, 0.057, 0.471, 0.293]}
 
 
 def runs(side, moving):
@@ -21,7 +21,7 @@ def runs(side, moving):
     stretched = [np.interp(axis, [0, 0.5, 1], [0, spacing, 1]) for spacing in design["spacing"]]
     x = (("sample", "column"), stretched) if moving else ("column", axis)
     mesh = xr.Dataset(coords={**coords, "x": x, "y": axis})
-    spot = np.exp(-((mesh.x - mesh.spacing) ** 2 + mesh.y**2) / 0.05)
+    spot = np.exp(-((mesh.x - mesh.spacing) ** 2 + mesh.y**2) / 0.1)
     return (1 + mesh.rate * spot).transpose("sample", "y", "column")
 
 
