@@ -6,11 +6,14 @@ field has no output. Either way, a field's own surrogate sees just its own times
 
 import re
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+
+from ..files.whole import NETCDF_LOCK
 
 
 def clock_of(field: xr.DataArray) -> str:
@@ -30,10 +33,11 @@ def on_own_times(field: xr.DataArray, clock: str) -> xr.DataArray:
         field = field.drop_vars("time", errors="ignore").rename({clock: "time"})
     if "time" not in field.dims or "sample" not in field.dims or field.dtype.kind != "f":
         return field
-    first = field.variable.isel(sample=0).notnull()  # One run spares reading a large file.
-    empty = ~first.any([dim for dim in first.dims if dim != "time"]).values
-    for step in np.flatnonzero(empty):
-        empty[step] = field.variable.isel(time=step).isnull().all()
+    with nullcontext() if field.chunks else NETCDF_LOCK:
+        first = field.variable.isel(sample=0).notnull()  # One run spares reading a large file.
+        empty = ~first.any([dim for dim in first.dims if dim != "time"]).values
+        for step in np.flatnonzero(empty):
+            empty[step] = field.variable.isel(time=step).isnull().all()
     return field.isel(time=~empty) if empty.any() and not empty.all() else field
 
 

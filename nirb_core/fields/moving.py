@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 import xarray as xr
 
+from ..labels.categories import check_follows
 from ..labels.fitted import Fitted
 from ..labels.grid import parameter_names
 from ..labels.mesh import at_rest, is_moving
@@ -47,6 +48,8 @@ def fit_positions(
                 positions[str(name)] = fit(field, transform="none", keep=field["sample"].values)
         except ValueError as cause:
             raise ValueError(f"Coordinate {name!r} cannot be predicted. {cause}") from cause
+        training = positions[str(name)].training
+        check_follows(field, training.box.to_unit(training.values, extrapolate=True))
     return positions
 
 

@@ -20,6 +20,8 @@ from .parameters import Parameter
 HELPS = 0.8
 #: About so many of a field's values in each run decide that.
 COLUMNS = 400
+#: Fewer runs than this cannot show what a coordinate follows.
+FEWEST_RUNS = 8
 
 
 class UnusedCoordinateWarning(UserWarning):
@@ -34,9 +36,11 @@ def with_categories(runs: Labelled, fields: Iterable[xr.DataArray]) -> Labelled:
         for name, coord in runs.coords.items()
         if coord.dims == ("sample",) and name not in known and len(set(map(str, coord.values))) > 1
     }
-    if not others:
+    series = [str(k) for k, coord in runs.coords.items() if set(coord.dims) == {"sample", "time"}]
+    if not others and not series:
         return runs
-    unused, texts = {}, {}
+    unused = dict.fromkeys(series, "it is a series in time: give the numbers that decide it")
+    texts = {}
     for name, values in others.items():
         if values.dtype.kind in "Mm":
             unused[name] = "it holds dates or durations: as numbers they would be a parameter"
@@ -55,10 +59,12 @@ def with_categories(runs: Labelled, fields: Iterable[xr.DataArray]) -> Labelled:
             unused[name] = "the runs do not clearly depend on it"
     if unused:
         named = "; ".join(f"{name!r} ({why})" for name, why in unused.items())
-        message = (
-            f"Not taken as parameters: {named}. To make text a parameter all the same, give its "
-            "coordinate the attribute 'choices', or list it in the manifest."
-        )
+        message = f"Not taken as parameters: {named}."
+        if any(runs[name].dtype.kind in "OU" for name in unused):
+            message += (
+                " To make text a parameter all the same, give its coordinate the attribute "
+                "'choices', or list it in the manifest."
+            )
         warnings.warn(message, UnusedCoordinateWarning, stacklevel=4)
     return runs.drop_vars(list(unused))
 
@@ -90,6 +96,20 @@ def _needed(
             needed.add(best)
             del left[best]
     return needed
+
+
+def check_follows(position: xr.DataArray, mu: np.ndarray) -> None:
+    """Warn of a coordinate that seems an input of its own, such as a random permeability."""
+    u = _some_columns(position)
+    if len(u) >= FEWEST_RUNS and _left_out_error(mu, u) > HELPS * np.linalg.norm(
+        u - u.mean(axis=0)
+    ):
+        message = (
+            f"Coordinate {position.name!r} differs between the runs, but does not follow their "
+            "parameters. It is predicted badly, and is no input of the model. If it is a position, "
+            "resample the runs on one mesh. If it is an input, give the numbers that decide it."
+        )
+        warnings.warn(message, UnusedCoordinateWarning, stacklevel=4)
 
 
 def _indicators(values: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ Labelled = TypeVar("Labelled", xr.DataArray, xr.Dataset)
 
 def is_moving(coord: xr.DataArray) -> bool:
     """Whether it has a value for each run and each place, as ``x(sample, node)`` has."""
-    return "sample" in coord.dims and coord.ndim > 1
+    return "sample" in coord.dims and not set(coord.dims) <= {"sample", "time"}
 
 
 def at_rest(runs: Labelled) -> Labelled:

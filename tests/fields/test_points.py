@@ -162,5 +162,7 @@ def test_errors_of_the_positions_count_in_the_error_bars(doublet):
     line = doublet.isel(node=slice(41))
     runs = (0 * line["p"] + np.arange(41) + 1e-6 * line.rate).drop_vars(["x", "y", "z"])
     runs = runs.assign_coords(x=(("sample", "node"), 25 * np.arange(41) + noise[:, None]))
-    bars = nirb.fit(runs).at(x=500).uncertainty({"spacing": 500, "rate": 1.5})
+    with pytest.warns(nirb.UnusedCoordinateWarning, match="'x' .* does not follow"):
+        model = nirb.fit(runs)
+    bars = model.at(x=500).uncertainty({"spacing": 500, "rate": 1.5})
     assert 0.1 < bars.item() < 0.5  # The field rises by 1 in 25 m, and nodes stray by 5 m.

@@ -76,6 +76,12 @@ def test_a_warning_names_its_field_and_the_line_that_asked(doublet):
     assert caught[0].filename == __file__
 
 
+def test_a_series_that_differs_between_runs_is_named_and_not_predicted(doublet):
+    runs = doublet["T"].drop_vars("x").assign_coords(pumped=(doublet.rate * doublet.time).variable)
+    with pytest.warns(nirb.UnusedCoordinateWarning, match=r"'pumped' \(it is a series"):
+        assert not nirb.fit(runs, **QUICK).positions
+
+
 def test_models_of_other_parameters_cannot_be_joined(model, steady_line):
     with pytest.raises(ValueError, match="differ in their parameters"):
         nirb.MultiSurrogate({"T": model["T"], "other": steady_line})
