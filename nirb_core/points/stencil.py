@@ -109,7 +109,8 @@ class Stencil:
     def matrix(self) -> sparse.csr_array:
         """For a mesh that stands still, ``[value, cell]``, without the cells ever masked."""
         blend = self._fixed
-        shares = np.where(self.masked.any(axis=0)[self.support[blend.cells]], 0, blend.shares)[0, 0]
+        ever_masked = self.masked[:, self.support[blend.cells[0, 0]]].any(axis=0)
+        shares = np.where(ever_masked, 0, blend.shares[0, 0])
         self.refuse_unknown(blend)
         rows = np.arange(len(shares)).repeat(shares.shape[1])
         entries = (shares / shares.sum(axis=1, keepdims=True)).ravel()

@@ -16,7 +16,7 @@ from .training import only_field, training_runs
 if TYPE_CHECKING:
     import xarray as xr
 
-    from nirb_core import Surrogate
+    from nirb_core import MultiSurrogate, Surrogate
 
 
 TIME_LAYOUT = click.option(
