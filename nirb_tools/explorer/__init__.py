@@ -15,6 +15,7 @@ from nirb_core.files.whole import written_whole
 from nirb_core.labels.parameters import as_array
 
 from .controls import ZOOM, describe_outline, describe_parameter, describe_place, starting_values
+from .options import checked_labels, heading, styles_by_field
 from .packing import to_json
 from .page import render
 from .panel import Panel
@@ -97,16 +98,16 @@ def explore(
         The model is rounded and cut until the page is this small. The page states the added error.
     """
     fields = dict(model) if isinstance(model, Mapping) else {model.grid.name or "field": model}
-    words = _checked_labels(labels or {}, fields)
+    words = checked_labels(labels or {}, fields)
     content: dict[str, Any] = {
-        "title": str(title or _heading(fields, words)),
+        "title": str(title or heading(fields, words)),
         "parameters": [describe_parameter(p) for p in model.inputs],
         "zoom": ZOOM,
         "labels": list(words.items()),
         "outlines": [describe_outline(line) for line in outlines],
         "places": [describe_place(*place) for place in (places or {}).items()],
     }
-    styles = _styles(fields, axes or (), cmap, limits)
+    styles = styles_by_field(fields, axes or (), cmap, limits)
     examples = as_array(model.inputs, random_design(model.inputs, EXAMPLES))
 
     # The smallest field goes first, and leaves what it does not need to the larger ones.
@@ -127,41 +128,3 @@ def explore(
         draft.write_bytes(page)
     note = first.content["note"]
     return Page(Path(path), len(page), first.rmse, first.max_error, note, first.sketch, panels)
-
-
-def _names(model: Surrogate) -> set[Any]:
-    return {*model.parameters, *model.grid.dims, *model.grid.coords.coords, *model.positions}
-
-
-def _checked_labels(labels: Mapping[str, str], fields: dict[str, Surrogate]) -> dict[str, str]:
-    known = set(fields).union(*map(_names, fields.values()))
-    if unknown := [name for name in labels if name not in known]:
-        raise ValueError(f"labels names {unknown}, but the model has only {sorted(known)}.")
-    return {name: str(words) for name, words in labels.items()}
-
-
-def _heading(fields: dict[str, Surrogate], words: dict[str, str]) -> str:
-    return ", ".join(
-        words.get(name) or str(model.grid.attrs.get("long_name") or name.replace("_", " "))
-        for name, model in fields.items()
-    )
-
-
-def _styles(
-    fields: dict[str, Surrogate], axes: Sequence[str], cmap: Any, limits: Any
-) -> dict[str, dict[str, Any]]:
-    """Each field's options. ``axes`` are for the fields that have them."""
-    if len(fields) > 1 and not isinstance(limits, Mapping | None):
-        raise ValueError(f"Give limits by field, as {{{next(iter(fields))!r}: {limits}}}.")
-    having = [name for name, model in fields.items() if set(axes) <= _names(model)] or fields
-    styles: dict[str, dict[str, Any]] = {
-        name: {"axes": axes if name in having else ()} for name in fields
-    }
-    for option, given in {"cmap": cmap, "limits": limits}.items():
-        for name, value in (
-            given if isinstance(given, Mapping) else dict.fromkeys(fields, given)
-        ).items():
-            if name not in fields:
-                raise ValueError(f"{option} names {name!r}, but the fields are {list(fields)}.")
-            styles[name][option] = value
-    return styles

@@ -12,7 +12,7 @@ from .packing import to_json
 #: In the order in which to read them: each uses only those before it.
 SCRIPTS = (
     *("arrays", "regressors", "prediction", "error_bars"),
-    *("numbers", "maps", "curves", "plot", "probe", "controls", "zoom", "scene", "main"),
+    *("numbers", "maps", "curves", "plot", "probe", "controls", "zoom", "scene", "theme", "main"),
 )
 
 

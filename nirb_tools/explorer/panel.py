@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from nirb_core import Surrogate
-from nirb_core.uncertainty.two_levels import check_error_known
 
 from ..figures.placement import shown_units
 from .controls import describe_clock
 from .error_bars import describe_error_bars
 from .layout import Layout, lay_out
+from .note import how_to_read, own_error, page_error, why_unknown
 from .packing import to_json
 from .positions import describe_positions, typical_positions
 from .prediction import describe_sketch
@@ -23,9 +23,9 @@ from .sketch import Sketch, sketches
 from .stand_in import field_stand_in, needs_stand_in
 
 #: Room for the scales and the note, which are made last.
-RESERVE = 2000
-#: A triangle takes about ten bytes, so with one for so many a mesh takes a quarter of the room.
-BYTES_FOR_A_TRIANGLE = 40
+RESERVE = 3000
+#: A triangle takes about seven bytes, so with one for so many a mesh takes a third of the room.
+BYTES_FOR_A_TRIANGLE = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,9 +54,10 @@ class Panel:
         check_style(cmap, limits)
         grid, moving = model.grid, typical_positions(model)
         layout = lay_out(grid, model.attachments, axes, moving, room // BYTES_FOR_A_TRIANGLE)
-        bars, own_error = None, ""
-        if error_bars:
-            bars, own_error = _own_error(model, layout, examples, room / 4)
+        unknown = why_unknown(model, examples) if error_bars else ""
+        bars = None
+        if error_bars and not unknown:
+            bars = describe_error_bars(model, layout.cells, room / 4)
         components, parts = _components(layout)
         content = {
             "name": name,
@@ -82,12 +83,12 @@ class Panel:
         rmse, max_error, rest["rounding"] = _compare(model, sketch, layout, examples)
         is_map = "up" in layout.views[0]
         rest["scales"] = scales(sketch, examples, parts, is_map, cmap, limits)
-        sentences = (
-            own_error,
-            _rounding(model, sketch, layout, rmse, max_error),
-            _reading(model, layout, bars),
-        )
-        rest["note"] = " ".join(filter(None, sentences))
+        sentences = [
+            (unknown or own_error(model, bars)) if error_bars else "",
+            page_error(model, sketch, layout, rmse, max_error),
+            *how_to_read(model, layout, bars),
+        ]
+        rest["note"] = " ".join(sentences).strip()
         return cls(sketch, layout, rmse, max_error, content | rest)
 
     def axes(self) -> list[dict[str, Any]]:
@@ -111,29 +112,6 @@ def _components(layout: Layout) -> tuple[dict[str, Any] | None, list[list[int]]]
     return layout.components | {"labels": labels, "values": list(range(len(labels)))}, parts
 
 
-def _own_error(
-    model: Surrogate, layout: Layout, examples: np.ndarray, room: float
-) -> tuple[dict[str, Any] | None, str]:
-    """The error bars if there can be any, and the sentences on the surrogate's error."""
-    try:
-        check_error_known(model.training, model.training.box.to_unit(examples, extrapolate=False))
-        bars = describe_error_bars(model, layout.cells, room)
-    except ValueError as cause:
-        return None, f"The surrogate's error is unknown. {cause}"
-    if model.error_bars.run_rmse is None:
-        said = "This model's file holds no cross-validated error."
-    else:
-        errors, runs = model.cross_validation, len(model.training_values)
-        said = (
-            f"Cross-validated on its {runs} runs, the surrogate has an RMS error of "
-            f"{_amount(model, errors.rmse)}, against {_amount(model, errors.baseline_rmse)} for "
-            "always giving the mean run."
-        )
-    if bars is None:
-        return None, f"{said} Its error bars do not fit in a page of this size."
-    return bars, said
-
-
 def _compare(
     model: Surrogate, sketch: Sketch, layout: Layout, examples: np.ndarray
 ) -> tuple[float, float, float]:
@@ -154,37 +132,3 @@ def _compare(
         squares.append(np.nanmean(error**2))
         largest = max(largest, float(np.nanmax(abs(error))))
     return float(np.sqrt(np.mean(squares))), largest, float(np.sqrt(np.mean(rounding)))
-
-
-def _rounding(
-    model: Surrogate, sketch: Sketch, layout: Layout, rmse: float, max_error: float
-) -> str:
-    cells = len(layout.cells)
-    kept = f"{sketch.n_modes} of {model.n_modes} modes"
-    if sketch.model is not model:
-        kept = "a simpler copy of the surrogate"
-    if cells < model.grid.cells:
-        kept += f" and {cells:,} of {model.grid.cells:,} cells"
-    return (
-        f"This page holds {kept}, rounded, which adds an RMS error of {_amount(model, rmse)} (at "
-        f"most {_amount(model, max_error)} in random trials)."
-    )
-
-
-def _reading(model: Surrogate, layout: Layout, bars: dict[str, Any] | None) -> str:
-    said = []
-    if bars:
-        precision = 100 * (np.sqrt(bars["ratio"]) - 1)
-        rough = f", to within {precision:.0f} % of their width" if precision > 2 else ""
-        if "factor" in bars:
-            rough = ", roughly"
-        said.append(f"Error bars (±) are 95 % bands that count both errors{rough}.")
-    if layout.views[0]["kind"] == "mesh" and not layout.views[0]["onCells"]:
-        said.append("Between points, values are interpolated linearly.")
-    if model.positions and layout.positions:
-        said.append("The mesh is drawn where it is predicted to be.")
-    return " ".join(said)
-
-
-def _amount(model: Surrogate, value: Any) -> str:
-    return f"{float(f'{float(value):.2g}'):g} {shown_units(model.grid.units)}".rstrip()

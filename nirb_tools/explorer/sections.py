@@ -13,6 +13,8 @@ from ..figures.triangles import Mesh, Section
 
 #: A solid mesh is cut this many times in each direction.
 LEVELS = 11
+#: A browser redraws a section of this many triangles without a visible delay.
+MAX_TRIANGLES = 40_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,7 @@ class Sections:
             levels = np.linspace(mesh.nodes[normal].min(), mesh.nodes[normal].max(), LEVELS)
             plane = tuple(name for name in names if name != normal)
             whole.append(Stack(plane, [mesh.section(normal, at) for at in levels], normal, levels))
+        max_triangles = min(max_triangles, MAX_TRIANGLES * len(_all(whole)))
         stacks, bins = whole, 1000
         while sum(len(s.triangles) for s in _all(stacks)) > max_triangles and bins > 10:
             stacks, bins = [_thinned(stack, mesh, bins) for stack in whole], int(0.8 * bins)

@@ -15,6 +15,8 @@ from .triangles import Mesh
 
 #: Of more stations than this, one is drawn against time.
 MAX_CURVES = len(COLOURS)
+#: A mesh with fewer triangles than this is refined before it is drawn.
+MANY_TRIANGLES = 4000
 
 
 def label(name: object, units: object = "") -> str:
@@ -136,9 +138,25 @@ def _draw_mesh(
         colours = values[section.elements]
         artist: Any = axes.tripcolor(x, y, triangles=section.triangles, facecolors=colours, **style)
     else:
-        colours = section.at_vertices(values)
-        known = section.triangles[np.isfinite(colours[section.triangles]).all(axis=1)]
-        artist = axes.tripcolor(x, y, colours, triangles=known, shading="gouraud", **style)
+        corners = _refined(np.c_[x, y, section.at_vertices(values)][section.triangles])
+        x, y, colours = corners.reshape(-1, 3).T
+        triangles = np.arange(len(x)).reshape(-1, 3)
+        artist = axes.tripcolor(x, y, colours, triangles=triangles, shading="gouraud", **style)
     axes.margins(0)
     axes.set_xlabel(_label(field[names[0]]) + label(where.rstrip()))
     return field[names[0]], field[names[1]], artist
+
+
+def _refined(corners: np.ndarray) -> np.ndarray:
+    """Split ``corners[triangle, corner, (x, y, value)]`` in four, until there are many.
+
+    Matplotlib blends the corners' colours, not their values, which is right only in a small
+    triangle. The quarters that touch a masked node are dropped, so a mask ends half-way.
+    """
+    while 0 < len(corners) < MANY_TRIANGLES or np.isnan(corners).any():
+        following = np.roll(corners, -1, axis=1)
+        middles = (np.fmin(corners, following) + np.fmax(corners, following)) / 2
+        outer = np.stack([corners, middles, np.roll(middles, 1, axis=1)], axis=2)
+        corners = np.vstack([outer.reshape(-1, 3, 3), middles])
+        corners = corners[~np.isnan(corners).any(axis=(1, 2))]
+    return corners

@@ -47,7 +47,7 @@ class Assessment:
             ("Baseline", self._size(errors.baseline_rmse), "RMSE of always giving the mean run"),
         ]
         if errors.run_rmse.notnull().any():  # A surrogate of points does not know them.
-            meaning = f"RMSE of {errors.run_rmse.idxmax().item()}, when left out"
+            meaning = f"RMSE of run {errors.run_rmse.idxmax().item()}, when left out"
             rows.append(("Worst run", self._size(errors.run_rmse.max()), meaning))
         return rows + self._resampling()
 
@@ -146,7 +146,11 @@ class Validation(Assessment):
             ("Truncation", size(errors.truncation_rmse), "the part that more modes would remove"),
             ("Regression", size(errors.regression_rmse), "the part due to wrong coefficients"),
             ("Baseline", size(errors.baseline_rmse), "RMSE of always giving the mean run"),
-            ("Worst run", size(errors.run_rmse.max()), f"RMSE of {self.worst['sample'].item()}"),
+            (
+                "Worst run",
+                size(errors.run_rmse.max()),
+                f"RMSE of run {self.worst['sample'].item()}",
+            ),
             ("Largest error", size(errors.max_error), "in any one cell"),
             ("Scaled MSE", f"{float(errors.scaled_mse):.3g}", "the measure of Degen et al."),
         ]

@@ -10,6 +10,7 @@ const row = (array, i) => array.subarray(i * array.shape[1], (i + 1) * array.sha
 const between = ([a, b], share) => a + (b - a) * share;
 const shareOf = ([a, b], value) => (value - a) / (b - a);
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+const largest = (values) => values.indexOf(Math.max(...values));
 
 /** The least and the largest of some lists' values, leaving out NaN. */
 function extent(...lists) {

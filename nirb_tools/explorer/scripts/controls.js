@@ -24,7 +24,8 @@ function slider(name, { max, step, first }, valueAt, describe) {
     return value;
   };
   const reset = () => (input.value = first);
-  const shuffle = () => (input.value = step === 1 ? Math.floor((max + 1) * Math.random()) : Math.random());
+  const shuffle = () =>
+    (input.value = step === 1 ? Math.floor((max + 1) * Math.random()) : Math.random());
   reset();
   return { element, input, read, reset, shuffle, start: valueAt(input.valueAsNumber) };
 }
@@ -46,7 +47,14 @@ function checkbox(name, start) {
   const reset = () => (input.checked = start === 1);
   const shuffle = () => (input.checked = Math.random() < 0.5);
   reset();
-  return { element: labelled(name, input), input, read: () => Number(input.checked), reset, shuffle, start };
+  return {
+    element: labelled(name, input),
+    input,
+    read: () => Number(input.checked),
+    reset,
+    shuffle,
+    start,
+  };
 }
 
 function parameterControl({ name, units, low, high, log, integer, choices, isSwitch }, start) {
@@ -58,7 +66,12 @@ function parameterControl({ name, units, low, high, log, integer, choices, isSwi
   if (integer) {
     const first = (start ?? Math.round(log ? Math.sqrt(low * high) : (low + high) / 2)) - low;
     const range = { max: high - low, step: 1, first };
-    return slider(name, range, (steps) => low + steps, (value) => withUnits(format(value, 1), units));
+    return slider(
+      name,
+      range,
+      (steps) => low + steps,
+      (value) => withUnits(format(value, 1), units),
+    );
   }
   const valueAt = (u) => (log ? low * (high / low) ** u : between([low, high], u));
   const position = log ? Math.log(start / low) / Math.log(high / low) : shareOf([low, high], start);
@@ -73,5 +86,10 @@ function axisControl(axis, start, otherwise = axis.values.length >> 1) {
   const distances = axis.values.map((value) => Math.abs(value - start));
   const first = start === undefined ? otherwise : distances.indexOf(extent(distances)[0]);
   const range = { max: axis.values.length - 1, step: 1, first };
-  return slider(axis.name, range, (i) => i, (i) => entry(axis, i));
+  return slider(
+    axis.name,
+    range,
+    (i) => i,
+    (i) => entry(axis, i),
+  );
 }

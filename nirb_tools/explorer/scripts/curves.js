@@ -1,7 +1,16 @@
 // Pictures whose vertical axis is the field: curves along a line or against time, and dots.
 
 /** Okabe and Ito's colours, which stay apart for colour-blind readers and on both themes. */
-const LINE_COLOURS = ["#1f8fd0", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#888888", "#b5a900"];
+const LINE_COLOURS = [
+  "#1f8fd0",
+  "#d55e00",
+  "#009e73",
+  "#cc79a7",
+  "#e69f00",
+  "#56b4e9",
+  "#888888",
+  "#b5a900",
+];
 
 /** One curve for each of the `lines`. Their values come one curve after another. */
 class Curves {
@@ -22,8 +31,15 @@ class Curves {
       const trace = (ys) => (this.dots ? curve(ys).map((point) => [point]) : [curve(ys)]);
       if (reference) plot.drawLines(trace(reference), plot.colour("--rule"), this.dots ? 9 : 1.5);
       if (halves) {
-        const [low, high] = [-1, 1].map((sign) => curve(values.map((u, i) => u + sign * halves[i])));
-        if (this.dots) plot.drawLines(xs.map((_, i) => [low[i], high[i]]), colour, 2);
+        const [low, high] = [-1, 1].map((sign) =>
+          curve(values.map((u, i) => u + sign * halves[i])),
+        );
+        if (this.dots)
+          plot.drawLines(
+            xs.map((_, i) => [low[i], high[i]]),
+            colour,
+            2,
+          );
         else plot.drawBand(low, high, `${colour}48`);
       }
       plot.drawLines(trace(values), colour, this.dots ? 9 : 2);
@@ -36,7 +52,8 @@ class Curves {
     const i = nearestIndex(across, x);
     const heights = lines.values.map((line) => values[line * across.values.length + i]);
     const distances = heights.map((height) => Math.abs(height - y));
-    const line = chosen < heights.length ? chosen : Math.max(0, distances.indexOf(extent(distances)[0]));
+    const line =
+      chosen < heights.length ? chosen : Math.max(0, distances.indexOf(extent(distances)[0]));
     const along = this.dots ? entry(across, i) : `${plain(across.name)} ${entry(across, i)}`;
     const place = [lines.labels[line], along].filter(Boolean).join(", ");
     const entries = [line * across.values.length + i];

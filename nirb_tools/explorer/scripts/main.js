@@ -9,8 +9,11 @@ function writeKey({ picture, beyond, scale, units }) {
     return item;
   });
   const step = (scale.limits[1] - scale.limits[0]) / 100;
-  const ends = beyond.map((end, i) => end !== null && `${i ? "up" : "down"} to ${format(end, step)}`);
-  if (ends.some(Boolean)) key.push(withUnits(`Beyond the scale: ${ends.filter(Boolean).join(" and ")}`, units));
+  const ends = beyond.map(
+    (end, i) => end !== null && `${i ? "up" : "down"} to ${format(end, step)}`,
+  );
+  if (ends.some(Boolean))
+    key.push(withUnits(`Beyond the scale: ${ends.filter(Boolean).join(" and ")}`, units));
   byId("key").replaceChildren(...key);
 }
 
@@ -45,7 +48,9 @@ async function main() {
   const fields = menu("field", names.map(plain), Math.max(0, names.indexOf(start.get("field"))));
   const planeOf = ({ across, up }) => (up ? `${plain(across.name)} and ${plain(up.name)}` : "");
   const sections = page.fields.map(({ views }) => menu("section", views.map(planeOf), 0));
-  const scenes = page.fields.map((field) => field.views.map((view) => new Scene(field, view, start)));
+  const scenes = page.fields.map((field) =>
+    field.views.map((view) => new Scene(field, view, start)),
+  );
   const chosenScene = () => scenes[fields.read()][sections[fields.read()].read()];
   const zoom = new Zoom(page.zoom, start.get("zoom"), () => probe.pinned);
   const boxes = ["change", "error", "rescale"].map(byId);
@@ -55,12 +60,17 @@ async function main() {
   /** Put a scene's controls in the place of the last one's. The time stays as it was. */
   function enter(next) {
     stop();
-    if (scene?.time && next.time?.input.max === scene.time.input.max) next.time.input.value = scene.time.read();
-    if (scene?.field === next.field && next.component) next.component.input.value = scene.component.read();
-    if (planeOf(next.view) === "" || planeOf(next.view) !== planeOf(scene?.view ?? {})) probe.pinned = zoom.centre = null;
+    if (scene?.time && next.time?.input.max === scene.time.input.max)
+      next.time.input.value = scene.time.read();
+    if (scene?.field === next.field && next.component)
+      next.component.input.value = scene.component.read();
+    if (planeOf(next.view) === "" || planeOf(next.view) !== planeOf(scene?.view ?? {}))
+      probe.pinned = zoom.centre = null;
     for (const { element } of scene?.controls ?? []) element.remove();
     byId("view").append(...next.controls.map(({ element }) => element));
-    sections.forEach(({ element, input }, i) => (element.hidden = i !== fields.read() || input.length < 2));
+    sections.forEach(
+      ({ element, input }, i) => (element.hidden = i !== fields.read() || input.length < 2),
+    );
     if (next.time) next.time.input.oninput = stop;
     zoom.control.element.hidden = !next.view.up;
     byId("play").hidden = !next.time;
@@ -99,9 +109,8 @@ async function main() {
   byId("view").append(...[fields, ...sections].map(({ element }) => element));
   byId("sliders").append(zoom.control.element);
   document.addEventListener("input", redraw);
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
   new ResizeObserver(redraw).observe(byId("frame"));
-  redraw();
+  followTheme(redraw);
   return { plot, shown: () => probe.shown };
 }
 

@@ -88,15 +88,24 @@ class MeshMap {
   /** Where the smallest tenth of the triangles is, since a mesh is finest where most happens. */
   get middle() {
     const { x, y } = this;
-    const quantile = (values, share) => Float64Array.from(values).sort()[Math.floor(share * values.length)] ?? 0;
+    const quantile = (values, share) =>
+      Float64Array.from(values).sort()[Math.floor(share * values.length)] ?? 0;
     const triangles = list(this.count, (t) => this.corners(t));
-    const sizes = triangles.map(([a, b, c]) => Math.hypot(x[b] - x[a], y[b] - y[a], x[c] - x[a], y[c] - y[a]));
+    const sizes = triangles.map(([a, b, c]) =>
+      Math.hypot(x[b] - x[a], y[b] - y[a], x[c] - x[a], y[c] - y[a]),
+    );
     const small = 1.5 * quantile(sizes, 0.1);
     const finest = triangles.filter((_, t) => sizes[t] <= small).flat();
-    return [x, y].map((coordinate) => quantile(finest.map((vertex) => coordinate[vertex]), 0.5));
+    return [x, y].map((coordinate) =>
+      quantile(
+        finest.map((vertex) => coordinate[vertex]),
+        0.5,
+      ),
+    );
   }
 
-  /** Fill each triangle with its cell's value, or interpolate between its corners. */
+  /** Fill each triangle with its cell's value, or interpolate between its corners.
+   * Beside a masked corner, take the nearest one. */
   pixels(values, [xLimits, yLimits], w, h) {
     const x = this.x.map((value) => w * shareOf(xLimits, value) - 0.5);
     const y = this.y.map((value) => h * (1 - shareOf(yLimits, value)) - 0.5);
@@ -111,7 +120,9 @@ class MeshMap {
       for (let j = Math.max(0, Math.ceil(top)); j <= Math.min(h - 1, bottom); j++) {
         for (let i = Math.max(0, Math.ceil(left)); i <= Math.min(w - 1, right); i++) {
           const shares = barycentric(x, y, corners, i, j);
-          if (shares) pixels[j * w + i] = shares[0] * a + shares[1] * b + shares[2] * c;
+          if (!shares) continue;
+          const value = shares[0] * a + shares[1] * b + shares[2] * c;
+          pixels[j * w + i] = isNaN(value) ? [a, b, c][largest(shares)] : value;
         }
       }
     }
@@ -119,7 +130,7 @@ class MeshMap {
   }
 
   /** The entries in `cells` that give the value at this very point, with their weights. */
-  probe(point, { window }) {
+  probe(point, { window, values }) {
     const { first, second, thousandths, cells } = this.section;
     const words = [this.across, this.up].map(({ name, units }, i) => {
       const [low, high] = window[i];
@@ -136,14 +147,17 @@ class MeshMap {
         found.entries.push(this.entry(first[vertex]), this.entry(second[vertex]));
         found.weights.push(shares[corner] * (1 - along), shares[corner] * along);
       });
-      break;
+      if (!found.entries.some((entry) => isNaN(values[entry]))) return found;
+      return { ...found, entries: [found.entries[largest(found.weights)]], weights: [1] };
     }
     return found;
   }
 
   step(point, right, up, { window }) {
     const steps = [right, up];
-    return window.map(([low, high], i) => clamp(point[i] + (steps[i] * (high - low)) / 100, low, high));
+    return window.map(([low, high], i) =>
+      clamp(point[i] + (steps[i] * (high - low)) / 100, low, high),
+    );
   }
 }
 

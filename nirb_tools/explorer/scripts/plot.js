@@ -93,7 +93,10 @@ class Plot {
     const ramp = new Float64Array(256).map((_, i) => i);
     pen.drawImage(paint(ramp, 256, 1, scale.colours, [0, 255]), left, top, w, h);
     this.drawBottomAxis([left, top, w, h], scale.limits, label);
-    [[left - 3, -9], [left + w + 3, 9]].forEach(([base, length], end) => {
+    [
+      [left - 3, -9],
+      [left + w + 3, 9],
+    ].forEach(([base, length], end) => {
       if (beyond[end] === null) return;
       pen.fill(new Path2D(`M ${base} ${top} v ${h} l ${length} ${-h / 2} z`));
     });
@@ -104,7 +107,11 @@ class Plot {
     this.drawLines(outlines, "#ffffff80", 2.2);
     this.drawLines(outlines, "#000000c0", 0.8);
     Object.assign(pen, { textAlign: "center", textBaseline: "middle", lineWidth: 3 });
-    Object.assign(pen, { font: `italic ${pen.font}`, strokeStyle: "#ffffffd0", fillStyle: "#000000" });
+    Object.assign(pen, {
+      font: `italic ${pen.font}`,
+      strokeStyle: "#ffffffd0",
+      fillStyle: "#000000",
+    });
     for (const { name, point } of places) {
       pen.strokeText(name, ...this.toCanvas(point));
       pen.fillText(name, ...this.toCanvas(point));

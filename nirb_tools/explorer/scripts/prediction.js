@@ -20,7 +20,7 @@ class Prediction {
       return this.transformed(frame).map((v) => inverseTransform(model, v));
     }
     const blend = row(model.knotBlend, frame);
-    const nearest = this.transformed(model.knotFrames[blend.indexOf(Math.max(...blend))]);
+    const nearest = this.transformed(model.knotFrames[largest(blend)]);
     return this.overKnots(blend).map((u, i) => (isNaN(nearest[i]) ? NaN : bounded(model, u)));
   }
 
@@ -48,7 +48,7 @@ class Prediction {
     const blend = model.mixtures.shape[2] > 1 ? [...row(model.knotBlend, frame)] : [1];
     const rows = [1, ...this.coefficients(frame)].map((alpha, i) => alpha * model.rowScale[i]);
     const shares = Float64Array.from(rows.flatMap((alpha) => blend.map((b) => alpha * b)));
-    const masked = row(model.masked, blend.indexOf(Math.max(...blend)));
+    const masked = row(model.masked, largest(blend));
     const field = new Float64Array(cells).map((cell) => (masked[cell] ? NaN : model.offset));
     model.mapScale.forEach((scale, k) => {
       const amount = scale * dot(shares, model.mixtures, k * shares.length);

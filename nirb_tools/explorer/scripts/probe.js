@@ -30,7 +30,8 @@ class Probe {
     event.preventDefault();
     const { picture } = this.shown;
     const [right, up] = ARROWS[event.key].map((step) => (event.shiftKey ? 10 * step : step));
-    if (this.pinned) this.pin(picture.step(this.pinned, right, picture.up?.down ? -up : up, this.shown));
+    if (this.pinned)
+      this.pin(picture.step(this.pinned, right, picture.up?.down ? -up : up, this.shown));
     else this.pin(this.plot.limits.map((limits) => between(limits, 0.5)));
   }
 
@@ -49,7 +50,9 @@ class Probe {
       Object.assign(this.marker.style, { left: `${x}px`, top: `${y}px` });
     }
     this.readout.className = point ? "" : "hint";
-    this.readout.textContent = point ? this.describe(point) : "Tap the picture, or use the arrow keys on it, for a value.";
+    this.readout.textContent = point
+      ? this.describe(point)
+      : "Tap the picture, or use the arrow keys on it, for a value.";
   }
 
   describe(point) {

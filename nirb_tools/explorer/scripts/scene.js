@@ -34,7 +34,8 @@ class Scene {
     const nodes = axes.map(({ name }) => this.position(name, parameters, frame));
     const usual = axes.map(({ name }) => field.positions.find((p) => p.name === name).limits);
     const limits = nodes.map((coordinate, i) => extent(usual[i], coordinate));
-    if (view.up) return new MeshMap(view, first, view.sections[this.level?.read() ?? 0], nodes, limits);
+    if (view.up)
+      return new MeshMap(view, first, view.sections[this.level?.read() ?? 0], nodes, limits);
     const curves = new Curves(view, { ...view.across, values: [...nodes[0]] }, first);
     return Object.assign(curves, { limits });
   }
@@ -69,7 +70,8 @@ class Scene {
     const frame = this.time?.read() ?? 0;
     const picture = this.picture(parameters, frame);
     const frames = picture.overTime ? field.clock.values.map((_, i) => i) : [frame];
-    const at = (given, errors, cells = picture.cells) => this.evaluate(given, cells, frames, errors);
+    const at = (given, errors, cells = picture.cells) =>
+      this.evaluate(given, cells, frames, errors);
     const shown = { picture, units: field.units, aspect: this.view.aspect };
     shown.values = at(parameters, mode === "error");
     if (mode === "change") {
@@ -81,7 +83,12 @@ class Scene {
       shown.halves = at(parameters, true);
       shown.halvesAt = (entries) => entries.map((i) => shown.halves[i]);
     } else if (mode === "field" && field.errorBars) {
-      shown.halvesAt = (entries) => at(parameters, true, entries.map((i) => picture.cells[i]));
+      shown.halvesAt = (entries) =>
+        at(
+          parameters,
+          true,
+          entries.map((i) => picture.cells[i]),
+        );
     }
     const prefix = { field: "", change: "change in ", error: "error bar of " }[mode];
     shown.label = titled({ name: prefix + this.name(), units: field.units });
@@ -106,7 +113,10 @@ class Scene {
       const margin = Math.abs(limits[1]) / 100 || 1;
       limits = [limits[0] - (fixed ? margin : 0), limits[1] + margin];
     }
-    const beyond = [shareOf(limits, low) < -0.01 ? low : null, shareOf(limits, high) > 1.01 ? high : null];
+    const beyond = [
+      shareOf(limits, low) < -0.01 ? low : null,
+      shareOf(limits, high) > 1.01 ? high : null,
+    ];
     return { scale: { colours: this.field.colours[fixed?.colours ?? "error"], limits }, beyond };
   }
 }

@@ -164,6 +164,18 @@ def test_sections_of_a_solid_mesh(read, runs, on):
     check(x, 2.4, z)
 
 
+def test_a_mask_on_a_mesh_ends_half_way_between_nodes(read, runs):
+    strip = pv.ImageData(dimensions=(4, 3, 1))
+    model, field = on_mesh(runs, lambda x, y, z: np.where(x > 1, np.nan, 2 + 0 * x), strip)
+    reader = read(model, error_bars=False)
+    reader.point(1.3, 1)
+    assert reader.readout()[0] == 3
+    reader.point(1.7, 1)
+    assert reader.text("readout").startswith("No value")
+    fields.draw(axes := Figure().subplots(), field[0], model.attachments, "u")
+    assert axes.get_xlim() == (0, 1.5)
+
+
 def test_a_fine_mesh_is_thinned_and_says_what_that_cost(read, runs, monkeypatch):
     monkeypatch.setattr(panel, "BYTES_FOR_A_TRIANGLE", 2000)
     model = on_mesh(runs, lambda x, y, z: x + y, pv.Plane(i_resolution=60, j_resolution=60))[0]

@@ -1,8 +1,11 @@
 """The page in a reader's hands: by touch, by keyboard and by mouse, in two browsers."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.support.wait import WebDriverWait
 
 import nirb_core as nirb
 
@@ -75,3 +78,20 @@ def test_a_pinned_value_outlasts_the_mouse_and_reset_restores_all(read, model):
     assert reader.run(picture) != opening
     reader.element("reset").click()
     assert reader.run(picture) == opening
+
+
+def test_the_theme_follows_the_book(read, driver, model, tmp_path):
+    """This book has no style sheet, so only its script can tell the frame."""
+    script = (Path(__file__).parents[3] / "book/_static/theme.js").as_uri()
+    frame = f'<iframe class="explorer" src="{read(model).page.path.name}"></iframe>'
+    book = tmp_path / "book.html"
+    book.write_text(f'<html data-theme="dark"><script src="{script}"></script>{frame}')
+    driver.get(book.as_uri())
+    paper = "return getComputedStyle(document.body).backgroundColor"
+    for colour in ("rgb(20, 24, 30)", "rgb(255, 255, 255)"):
+        driver.switch_to.frame(0)
+        WebDriverWait(driver, 30).until(
+            lambda _, wanted=colour: driver.execute_script(paper) == wanted
+        )
+        driver.switch_to.default_content()
+        driver.execute_script("document.documentElement.dataset.theme = 'light'")
