@@ -33,7 +33,7 @@ sphinx:
       - sphinx-mathjax-offline
     html_static_path: [book/_static, notebooks/assets]
     html_css_files: [book.css]
-    html_js_files: [download.js]
+    html_js_files: [download.js, theme.js]
     html_context: {default_mode: auto}
     autodoc_typehints: none
     napoleon_use_param: false

@@ -60,6 +60,8 @@ def describe_kernel(kernel: Kernel) -> dict[str, Any]:
         "name": kernel.name,
         "warp": kernel.warp.tolist(),
         "metric": kernel.metric.tolist(),
+        "secondWarp": kernel.second_warp.tolist(),
+        "growth": kernel.growth.tolist(),
         "trend": float(kernel.trend),
         "nugget": float(kernel.nugget),
     }

@@ -12,6 +12,17 @@ const shareOf = ([a, b], value) => (value - a) / (b - a);
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const largest = (values) => values.indexOf(Math.max(...values));
 
+// The two loops that take the time are written out, so that the browser compiles them well.
+function dot(a, b, start = 0) {
+  let total = 0;
+  for (let i = 0; i < a.length; i++) total += a[i] * b[start + i];
+  return total;
+}
+
+function addMultiple(target, amount, map, cells) {
+  for (let i = 0; i < target.length; i++) target[i] += amount * map[cells[i]];
+}
+
 /** The least and the largest of some lists' values, leaving out NaN. */
 function extent(...lists) {
   let [low, high] = [Infinity, -Infinity];

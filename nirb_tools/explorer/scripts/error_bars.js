@@ -3,7 +3,7 @@
 /** Solve L v = b for a lower triangle L, given by its rows. */
 function solveLower(lower, b) {
   const v = new Float64Array(lower.length);
-  lower.forEach((line, i) => (v[i] = (b[i] - dot(line.subarray(0, i), v, 0)) / line[i]));
+  lower.forEach((line, i) => (v[i] = (b[i] - dot(line.subarray(0, i), v)) / line[i]));
   return v;
 }
 
@@ -14,7 +14,7 @@ const choleskyFactor = remembered(({ kernel, x: runs }) => {
   const lower = [];
   K.forEach((line, n) => {
     const v = solveLower(lower, line);
-    lower.push(Float64Array.of(...v, Math.sqrt(line[n] + nugget - dot(v, v, 0))));
+    lower.push(Float64Array.of(...v, Math.sqrt(line[n] + nugget - dot(v, v))));
   });
   return lower;
 });
@@ -24,8 +24,8 @@ function growthAt(bars, parameters) {
   const { kernel, floor, power, reach } = bars;
   const x = standardise(bars.zScore, toUnit(bars.inputs, parameters));
   const v = solveLower(choleskyFactor(bars), covariances(kernel, bars.x, x));
-  const prior = 1 + kernel.trend * (1 + sum(x.length, (i) => x[i] ** 2));
-  const variance = Math.max(prior - dot(v, v, 0), 1e-14) + kernel.nugget;
+  const prior = 1 + kernel.trend * (1 + dot(x, x));
+  const variance = Math.max(prior - dot(v, v), 1e-14) + kernel.nugget;
   const margin = 1 + variance / (variance + (reach ?? Infinity));
   return (1 + variance / floor) ** (power / 2) * margin;
 }

@@ -68,14 +68,3 @@ function inverseTransform(model, v) {
 function bounded({ power, bounds }, u) {
   return clamp(u, bounds[0] ?? (power === 1 ? -Infinity : 0), bounds[1] ?? Infinity);
 }
-
-// The two loops that take the time are written out, so that the browser compiles them well.
-function dot(a, b, start) {
-  let total = 0;
-  for (let i = 0; i < a.length; i++) total += a[i] * b[start + i];
-  return total;
-}
-
-function addMultiple(target, amount, map, cells) {
-  for (let i = 0; i < target.length; i++) target[i] += amount * map[cells[i]];
-}

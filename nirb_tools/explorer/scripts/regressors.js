@@ -54,18 +54,25 @@ const FEATURES = {
   },
 };
 
+/** (exp(a x) - 1) / a, in a form that holds at a = 0 and cannot overflow. */
+function warped(x, a) {
+  const bend = Math.min(a * x, 20);
+  return x * (bend ? Math.expm1(bend) / bend : 1);
+}
+
 /** The covariance of the inputs x with each of the runs'. See nirb_core.kernel. */
-function covariances({ name, warp, metric, trend }, runs, x) {
-  const d = x.length;
-  const warped = (value, i) => {
-    const bend = Math.min(20, warp[i] * value);
-    return value * (bend ? Math.expm1(bend) / bend : 1);
+function covariances({ name, warp, metric, secondWarp, growth, trend }, runs, x) {
+  const amplitude = (point) => Math.exp(Math.min(dot(growth, point), 20));
+  const stretch = (point) => {
+    const bent = warp.map((a, i) => warped(point[i], a));
+    const mixture = (j) => sum(bent.length, (i) => bent[i] * metric[i][j]);
+    return secondWarp.map((a, j) => warped(mixture(j), a));
   };
-  const here = x.map(warped);
+  const z = stretch(x);
   return list(runs.shape[0], (n) => {
-    const gap = here.map((value, i) => value - warped(runs[n * d + i], i));
-    const distance = Math.sqrt(sum(d, (j) => sum(d, (i) => gap[i] * metric[i][j]) ** 2));
-    return KERNELS[name](distance) + trend * (1 + sum(d, (i) => x[i] * runs[n * d + i]));
+    const run = row(runs, n);
+    const distance = Math.hypot(...stretch(run).map((value, j) => value - z[j]));
+    return amplitude(x) * amplitude(run) * KERNELS[name](distance) + trend * (1 + dot(x, run));
   });
 }
 
