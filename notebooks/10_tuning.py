@@ -1,225 +1,565 @@
 # %% [markdown]
 # # Tuning a network
 #
-# A Gaussian process finds its own length scales. A network leaves its depth, its width and several more
-# *hyperparameters* to us, and a bad choice can cost a factor of ten in error. Both papers therefore search
-# for them, and [Degen et al. (2025)](https://doi.org/10.5194/gmd-18-9219-2025) report that this can take hours. Here it takes a minute.
+# Training sets a network's weights. It does not set the number of layers, their width, the learning rate or the
+# weight decay. These are the [hyperparameters](../book/glossary.md#hyperparameter), and the only way to judge a choice of them is to train
+# a network and see. Both papers of this book search for them automatically, and
+# [Degen et al. (2025)](https://doi.org/10.5194/gmd-18-9219-2025) report that one search can take a couple of hours, which they compare with a
+# run of their model of the Alps. How can we spend that effort well, and what does it buy?
 #
 # ```{admonition} What you will learn
-# - How successive halving spends little on bad candidates, and how Hyperband hedges it.
-# - What BOHB adds, and whether either beats drawing at random.
 # - How to score candidates without touching the validation runs.
+# - How successive halving spends little on bad candidates, and how Hyperband insures it against its own mistakes.
+# - How to run a search with Keras-Tuner, and with the library.
+# - What BOHB adds, and how to tell whether one search is better than another.
 #
-# You need [the chapter on Alpine topography](08_alps_surface.ipynb), and to know what a neural network is.
+# You need [the first chapter](01_method.ipynb) and [the chapter on networks](03_networks.ipynb). The data come from
+# [the model of the Alps](07_alps_model.ipynb), but you can take them as given.
 # ```
 
 # %%
+import gc
+import logging
+import math
+import tempfile
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
+import nirb_core as nirb
 from nirb_cases import alps
-from nirb_tools import chapter, load_manifest
-from nirb_tools.chapter import duration, say, sci, show, table
+from nirb_tools import chapter, load_manifest, simulate
+from nirb_tools.chapter import Finding, duration, say, sci, show, table, timed
 
 chapter.begin()
 
 # %% [markdown]
-# ## The network, and what is searched
+# ## The task
 #
-# The library's network has a few dense hidden layers, and a linear last layer that also sees the parameters
-# directly. It is trained to minimise the squared error of the coefficients, plus a *weight decay* times the
-# squares of its own weights, which keeps it smooth between the training runs. It also pays a price for each
-# parameter that its hidden layers use. Parameters that act almost linearly, as densities do, then take the direct
-# path, and the layers spend the runs on the few that do not.
+# The simulator computes the height of the Alps from the densities of six rock units and the viscosities of two. Light
+# crust floats high and a dense slab pulls the surface down, both almost in proportion to their densities. The
+# viscosities decide how far the surface has got towards that balance, and their effect is far from linear. A good
+# network must be straight in six directions and curved in two.
 #
-# With a hundred rows of data there is no need for mini-batches. After a few steps of the Adam optimiser we
-# switch to L-BFGS, which uses the cost's curvature, and solve for the last layer exactly at every step. An
-# *epoch* is one such step. A search trains single networks. A final fit averages six, from different random
-# starts. Under the papers' recipe it is a single network, and parameters have no price. Beyond 500 rows, an untuned network
-# uses another optimiser, which [the race](20_race.ipynb) describes.
+# We prepare the data as in the first chapter, with one addition. A search compares many candidates, and picks the one
+# with the lowest score. Every score is the candidate's true error plus some luck, so the winner is partly the best
+# and partly the luckiest, and its score flatters it. If we scored on the [validation runs](../book/glossary.md#validation-runs), nothing would be left to
+# tell us the winner's true error. So we *hold out* every fifth training run, and give the three sets three jobs.
+#
+# | set | what it decides |
+# |---|---|
+# | the fitted runs, four fifths of the training runs | the modes and the network's weights |
+# | the held-out runs, the other fifth | the hyperparameters |
+# | the validation runs | nothing: they only measure the result |
+
+# %%
+train, validation = (runs.topography for runs in simulate("alps_combined"))
+is_held = np.arange(len(train)) % 5 == 0
+fitted, held = train[~is_held], train[is_held]
+
+
+def parameters(runs):
+    """A row for each run. Of a viscosity we take the logarithm."""
+    columns = [c for c in runs.coords.values() if "parameter_range" in c.attrs]
+    return np.column_stack([np.log(c) if c.scale == "log" else c for c in columns])
+
+
+def inputs(runs):
+    known = parameters(fitted)
+    return (parameters(runs) - known.mean(axis=0)) / known.std(axis=0)
+
+
+def snapshots(runs):
+    return (runs - fitted.mean("sample")).values.reshape(len(runs), -1)
+
+
+# %% [markdown]
+# The network's outputs are the [coefficients](../book/glossary.md#coefficient) of the modes. We divide them all by one number, which brings them to a
+# size of about one and keeps their proportions. Scaling each by its own spread would make the last mode, which hardly
+# matters, as important to the training as the first.
+
+# %%
+_, sigma, all_modes = np.linalg.svd(snapshots(fitted), full_matrices=False)
+modes = all_modes[: nirb.modes_needed(sigma, 1e-3)]
+scale = np.std(snapshots(fitted) @ modes.T)
+
+x_fit, y_fit = inputs(fitted), snapshots(fitted) @ modes.T / scale
+x_held, y_held = inputs(held), snapshots(held) @ modes.T / scale
+
+# %% tags=["hide-input"]
+say(
+    f"The network has {x_fit.shape[1]} inputs and {len(modes)} outputs. It learns from {len(fitted)} runs, and is scored on {len(held)}. "
+    f"Between runs, the height varies by {sci(snapshots(fitted).std())} m."
+)
+
+# %% [markdown]
+# ## Which candidates to try
+#
+# The obvious plan is a *grid search*: a few values of each hyperparameter, in all combinations. With only three values
+# of each of five hyperparameters, that is already $3^5 = 243$ trainings. It is also wasteful, because usually only one
+# or two of the five matter much, and we do not know beforehand which.
+
+# %% tags=["hide-input"]
+levels = np.array([1, 3, 5]) / 6
+plans = {
+    "grid search": np.array(np.meshgrid(levels, levels)).reshape(2, -1),
+    "random search": np.random.default_rng(0).random((2, 9)),
+}
+
+
+def sketched_error(value):
+    return 1 - 0.8 * np.exp(-(((value - 0.66) / 0.11) ** 2))
+
+
+figure, panels = plt.subplots(
+    2, 2, figsize=(6.5, 3.8), sharex=True, sharey="row", height_ratios=(1, 2)
+)
+along = np.linspace(0, 1, 200)
+for (above, below), (name, (first, second)) in zip(
+    panels.T, plans.items(), strict=True
+):
+    above.plot(along, sketched_error(along), "0.5")
+    above.plot(first, sketched_error(first), "C1o")
+    above.set(title=name, yticks=[])
+    below.plot(first, second, "C0o", ms=6)
+    below.set(xlabel="a hyperparameter that matters", xticks=[], yticks=[])
+panels[0, 0].set_ylabel("error")
+panels[1, 0].set_ylabel("one that does not")
+show(
+    figure,
+    "A sketch of two ways to spend nine trainings. The upper panels show what each learns about the error.",
+    alt="Nine points on a grid sample an error curve at only three places. Nine random points sample it at nine.",
+)
+
+# %% [markdown]
+# The grid tries only three values of the hyperparameter that matters, each three times, and can step over a narrow
+# valley. A *random search* draws every value afresh, and tries nine. This is the argument of
+# [Bergstra and Bengio (2012)](https://jmlr.org/papers/v13/bergstra12a.html), and the same one that made us prefer a Latin hypercube to a grid of simulations.
+#
+# A learning rate or a weight decay acts by its order of magnitude, so we draw its *logarithm* uniformly. A uniform draw
+# between 0.0001 and 0.1 would land above 0.01 nine times out of ten.
+#
+# ## How long to train each
+#
+# Random search trains every candidate to the end, although most show early that they are bad. *Successive halving*
+# ([Jamieson and Talwalkar, 2016](https://proceedings.mlr.press/v51/jamieson16.html)) runs a tournament instead. It trains many candidates briefly and scores them. The best third go on from
+# where they stopped, until they have had three times as many [epochs](../book/glossary.md#epoch), and so on. The name has stuck, although a factor
+# of $\eta = 3$ is more usual than 2. If $n$ candidates start, and the last round is number $s$ and ends at $R$ epochs, then round
+# $i = 0, \dots, s$ has
+#
+# $$
+# n_i = \frac{n}{\eta^{\,i}} \text{ candidates,} \qquad R_i = \frac{R}{\eta^{\,s - i}} \text{ epochs.}
+# $$ (tuning-rounds)
+#
+# The product $n_i R_i$ is the same in every round. So the many bad candidates together cost about as much as the one
+# good one, instead of $n$ times as much.
+#
+# The risk is to drop a slow starter. A network with a small learning rate looks poor after one epoch, and might have
+# won in the end. How early can we safely judge? Nobody knows for a new problem, so *Hyperband*
+# ([Li et al., 2018](https://jmlr.org/papers/v18/16-558.html)) tries every answer. It runs one tournament, called a *bracket*, for each $s$ from the largest
+# possible, $s_{\max}$, down to 0. To give all brackets about the same cost, bracket $s$ starts with
+#
+# $$
+# n = \frac{s_{\max} + 1}{s + 1}\, \eta^{\,s}
+# $$ (tuning-bracket)
+#
+# candidates. The factor $\eta^s$ would leave one finalist, and the fraction gives more finalists to a bracket that has
+# fewer rounds to pay for. All counts are rounded up.
+
+# %%
+eta, s_max = 3, 2
+longest = eta**s_max
+
+
+def bracket(s):
+    """The candidates and the epochs of each round."""
+    finalists = (s_max + 1) / (s + 1)
+    return [
+        (math.ceil(finalists * eta ** (s - i)), longest // eta ** (s - i))
+        for i in range(s + 1)
+    ]
+
+
+plan = {s: bracket(s) for s in range(s_max, -1, -1)}
+
+# %% tags=["hide-input"]
+figure, panels = plt.subplots(
+    1, len(plan), figsize=(8, 3.3), sharex=True, sharey=True, squeeze=False
+)
+planned_epochs = 0
+for axes, (s, rounds) in zip(panels[0], plan.items(), strict=True):
+    done = cost = 0
+    for i, (count, until) in enumerate(rounds):
+        axes.barh(1 + np.arange(count), until - done, 0.7, left=done, color=f"C{i}")
+        cost, done = cost + count * (until - done), until
+    planned_epochs += cost
+    axes.set(xlabel="epochs", title=f"bracket {s}: {cost} epochs in all")
+    axes.set_xticks([0, *(until for _, until in plan[s_max])])
+panels[0, 0].set(
+    ylabel="candidates, best first",
+    ylim=(plan[s_max][0][0] + 0.6, 0.4),
+    yticks=range(1, plan[s_max][0][0] + 1, math.ceil(longest / 9)),
+)
+show(
+    figure,
+    "Hyperband's plan. Each bar is the training of one candidate, and each colour a round. Where a colour ends, the candidates are scored and the worse ones dropped.",
+    alt="Three groups of horizontal bars. The first has many short bars and one long one, and the last has only a few long ones.",
+)
+starters = sum(rounds[0][0] for rounds in plan.values())
+say(
+    f"The plan looks at {starters} candidates in {planned_epochs} epochs. For that price, a random search could train {planned_epochs / longest:.1f} to the end."
+)
+
+# %% [markdown]
+# The coloured area of a panel is its cost. The boldest bracket, on the left, looks at the most candidates and judges
+# them on the least evidence. The last never judges early at all: it is a small random search. If early scores are a good
+# guide, the bold bracket finds the winner. If they mislead, we still have the cautious one, and have lost only a factor
+# of the number of brackets.
+#
+# ## A search with Keras-Tuner
+#
+# Keras-Tuner carries out that plan for any Keras model. We give it a function that builds the model, and that asks the
+# object `hp` wherever it needs a hyperparameter. The function thereby also defines the *search space*: `hp.Choice` picks
+# from a list, and `hp.Float` from a range.
+
+# %%
+import keras
+import keras_tuner
+import tensorflow as tf
+
+steps = 200  # of Adam, in what we shall count as one epoch
+
+
+def build(hp):
+    depth = hp.Choice("depth", [1, 2, 3])
+    width = hp.Choice("width", [16, 32, 64])
+    activation = hp.Choice("activation", ["relu", "tanh", "silu"])
+    rate = hp.Float("learning_rate", 1e-4, 1e-1, sampling="log")
+    decay = hp.Float("weight_decay", 1e-7, 1e-2, sampling="log")
+
+    penalty = {"kernel_regularizer": keras.regularizers.L2(decay)}
+    model = keras.Sequential([keras.Input((x_fit.shape[1],))])
+    for _ in range(depth):
+        model.add(keras.layers.Dense(width, activation, **penalty))
+    model.add(keras.layers.Dense(len(modes), **penalty))
+
+    optimiser = keras.optimizers.Adam(rate)
+    optimiser.build(model.trainable_variables)  # so that a saved training can go on
+    model.compile(optimiser, "mse", metrics=["mse"], steps_per_execution=steps)
+    return model
+
+
+# %% [markdown]
+# Besides tanh we offer two other activations. *ReLU* is $\max(z, 0)$, and makes functions of straight pieces. *SiLU* is
+# $z / (1 + e^{-z})$, which is ReLU with its corner rounded.
+#
+# With so few runs, one pass over the data is a single step, and Keras would spend far longer on its bookkeeping than on
+# that step. So we repeat the data, and let many steps count as one epoch. The score is `val_mse`, the mean squared error on
+# what Keras calls the validation data and we call the held-out runs. It must not be `val_loss`, which includes the
+# penalty on the weights and would favour whichever candidate has the weakest decay.
+#
+# Keras-Tuner has three traps, and none of them gives an error.
+#
+# - It keeps its trials in a folder. If it finds an old search there, it resumes that one, even if your data have changed. We give it a temporary folder.
+# - Its `seed` fixes the candidates, but not their first weights. Those need `keras.utils.set_random_seed`.
+# - A `seed` of 0 means no seed at all.
+
+# %%
+logging.getLogger("tensorflow").setLevel("ERROR")  # Many new models make it warn.
+gc.freeze()  # The tuner tidies memory before each trial. This makes that quick.
+
+keras.utils.set_random_seed(1)
+repeated = tf.data.Dataset.from_tensors((x_fit, y_fit)).repeat(steps)
+with tempfile.TemporaryDirectory() as folder:
+    tuner = keras_tuner.Hyperband(
+        build, "val_mse", max_epochs=longest, factor=eta, seed=1, directory=folder
+    )
+    tuner.search(repeated, validation_data=(x_held, y_held), shuffle=False, verbose=0)
+    winner = tuner.get_best_models()[0]
+
+# %% [markdown]
+# One candidate in one round is a *trial*. The tuner's *oracle*, the part that decides what to train next, has kept a
+# record of them all. Since the modes are orthonormal, the sum of the coefficients' squared errors is also the sum of the
+# cells' squared errors. That lets us turn each score into an [RMSE](../book/glossary.md#rmse) in metres.
+
+# %%
+trials = pd.DataFrame(
+    trial.hyperparameters.values | {"name": name, "mse": trial.score}
+    for name, trial in tuner.oracle.trials.items()
+).set_index("name")
+trials["rmse"] = scale * np.sqrt(trials.mse * len(modes) / modes.shape[1])
+
+predicted = scale * winner(inputs(validation)).numpy() @ modes
+keras_error = np.sqrt(np.mean((predicted - snapshots(validation)) ** 2))
+
+
+# %% tags=["hide-input"]
+def draw_brackets(trials):
+    """Trials with the columns bracket, epochs and rmse, and the parent that each continues."""
+    brackets = list(trials.groupby("bracket"))[::-1]
+    figure, panels = plt.subplots(
+        1, len(brackets), figsize=(8, 3.2), sharex=True, sharey=True, squeeze=False
+    )
+    lengths = sorted(set(trials.epochs))
+    for axes, (s, group) in zip(panels[0], brackets, strict=True):
+        for name, parent in group.parent[group.parent.isin(trials.index)].items():
+            pair = trials.loc[[parent, name]]
+            axes.plot(pair.epochs, pair.rmse, "C0", lw=1)
+        kept = group.index.isin(group.parent) | (group.epochs == lengths[-1])
+        colours = np.where(kept, "C0", "0.65")
+        axes.scatter(group.epochs, group.rmse, 16, colours, zorder=3)
+        axes.set(xscale="log", yscale="log", xlabel="epochs", title=f"bracket {s}")
+        axes.set_xticks(lengths, map(str, lengths))
+        axes.xaxis.minorticks_off()
+    panels[0, 0].set_ylabel("held-out RMSE (m)")
+    low, high = panels[0, 0].get_ylim()
+    marks = np.outer(10.0 ** np.arange(-3, 5), [1, 1.5, 2, 3, 5, 7]).ravel()
+    marks = marks[(low < marks) & (marks < high)][:: 1 if high < 30 * low else 2]
+    panels[0, 0].set_yticks(marks, [f"{mark:g}" for mark in marks])
+    panels[0, 0].yaxis.minorticks_off()
+    return figure
+
+
+def list_best(trials):
+    names = ["depth", "width", "activation", "learning_rate", "weight_decay", "epochs"]
+    best = trials.nsmallest(5, "rmse").reset_index(drop=True)[[*names, "rmse"]]
+    best.columns = [*(name.replace("_", " ") for name in names), "held-out RMSE (m)"]
+    table(best)
+
+
+record = trials.rename(columns=lambda name: name.removeprefix("tuner/"))
+record["parent"] = record.get("trial_id")
+show(
+    draw_brackets(record),
+    "The plan as Keras-Tuner carried it out. Each dot is a trial. Grey candidates were dropped, and a line follows each that went on.",
+    alt="Columns of dots, of which only the lowest are joined by lines to longer trainings.",
+)
+carried_out = record.groupby(["bracket", "epochs"]).size()
+chapter.expect(
+    all([(n, e) for e, n in carried_out[s].items()] == plan[s] for s in plan),
+    "Keras-Tuner follows the plan that we computed",
+)
+list_best(record)
+say(
+    f"The scores run from {sci(record.rmse.min())} to {sci(record.rmse.max())} m, and the winner comes from bracket {record.bracket[record.rmse.idxmin()]}. "
+    f"On the validation runs, which we now open for the first time, its error is {sci(keras_error)} m."
+)
+
+# %% [markdown]
+# Each column of dots is a round of the plan, although some dots hide others. The table lists the five best trials, in which one
+# candidate can appear at several stages of its training. A line that falls steeply belongs to a candidate that was still
+# learning. A level or rising line belongs to one that has reached what its hyperparameters allow, or that has begun to
+# overfit. The grey dots are the price of the method: we shall never know what they would
+# have become.
+#
+# The winner's score and its validation error need not agree. The score has the winner's luck in it, and leaves out the
+# [truncation error](../book/glossary.md#truncation-error). Both are averages over a few runs, so one hard run more or less moves them a good deal.
+#
+# ## The library's search
+#
+# `nirb.tune` does all of the above in one call: it holds out a fifth of the runs, and lets Keras-Tuner's oracle direct the
+# trials. But it trains the library's network, which differs from ours in the ways that
+# [the chapter on networks](03_networks.ipynb) lists. Above all, it solves for the last layer exactly, and after twenty steps of Adam it moves the
+# other weights with L-BFGS, an optimiser that estimates the curvature of the loss. An epoch is now one such step.
 #
 # | hyperparameter | searched over |
 # |---|---|
 # | depth | 1, 2 or 3 hidden layers |
 # | width | 16, 32 or 64 neurons |
 # | activation | tanh, sigmoid, SiLU, softplus or ReLU |
-# | learning rate of Adam | 10⁻³ to 10⁻¹ |
+# | learning rate of the first steps | 10⁻³ to 10⁻¹ |
 # | weight decay | 10⁻¹¹ to 10⁻⁴ |
 #
-# Candidates must be scored on runs that they were not trained on. The validation runs will not do, because
-# the best of many candidates is partly the luckiest, and its score then flatters it. So `tune` sets aside a
-# fifth of the *training* runs.
-#
-# ## Successive halving
-#
-# Most candidates show early that they are bad. *Successive halving* trains many for a short time, keeps the
-# best third, trains those three times as long, and repeats. The risk is to drop a slow starter. *Hyperband*
-# hedges by running several such *brackets*, from a bold one with many candidates to a cautious one that
-# trains a few to the end. `nirb.tune` uses Keras-Tuner's Hyperband. We try it on the Alps' combined scenario, as our own
-# solver computes it.
+# The sigmoid is a soft step from 0 to 1, and softplus is another rounded ReLU. The keyword `space` changes any row, and we use it to
+# leave out the widest networks, which are the slowest. The keyword `epochs` is our $R$, and `rounds` is $s_{\max} + 1$.
 
 # %%
-import nirb_core as nirb
-from nirb_tools import simulate
-
-train, validation = (runs.topography for runs in simulate("alps_combined"))
-size = {"epochs": 1080, "rounds": 4} if chapter.full() else {"epochs": 360, "rounds": 3}
-
+size = {"epochs": 810, "rounds": 4} if chapter.full() else {"epochs": 270, "rounds": 3}
+size["space"] = {"width": [16, 32]}
 search = nirb.tune(train, method="hyperband", **size)
 
+model = nirb.fit(train, regressor="nn", settings=search.settings)
+library_error = model.validate(validation).rmse.item()
+
 # %% tags=["hide-input"]
-trials = search.trials
-figure, panels = plt.subplots(
-    1, size["rounds"], figsize=(8, 3.3), sharey=True, sharex=True
-)
-lengths = sorted(set(trials.epochs))
-for axes, (_, bracket) in zip(panels[::-1], trials.groupby("bracket"), strict=True):
-    for _, trial in bracket[bracket.parent >= 0].iterrows():
-        parent = trials.loc[trial.parent]
-        axes.plot([parent.epochs, trial.epochs], [parent.rmse, trial.rmse], "C0", lw=1)
-    promoted = bracket.index.isin(bracket.parent) | (bracket.epochs == lengths[-1])
-    axes.scatter(
-        bracket.epochs, bracket.rmse, 14, np.where(promoted, "C0", "0.65"), zorder=3
-    )
-    axes.set(
-        xscale="log",
-        yscale="log",
-        xlabel="epochs",
-        title=f"{sum(bracket.parent < 0)} candidates",
-    )
-    axes.set_xticks(lengths, map(str, lengths))
-    axes.xaxis.minorticks_off()
-panels[0].set_ylabel("error on the held-out runs (m)")
 show(
-    figure,
-    "The brackets of a real search, boldest first. Grey trials were dropped. A promoted trial goes on from its weights.",
-    alt="Columns of dots, of which only the lowest are joined by lines to longer trainings.",
+    draw_brackets(search.trials),
+    "The brackets of the library's search, drawn as before.",
+    alt="Columns of dots for each bracket, with lines that fall as the best candidates are trained longer.",
 )
-spent = (trials.epochs - trials.first_epoch).sum()
+list_best(search.trials)
 say(
-    f"The search tried {sum(trials.parent < 0)} candidates in {spent:,} epochs, which would have trained only {spent / lengths[-1]:.0f} "
-    f"to the end. The training took {duration(trials.seconds.sum())}. These are its best trials."
+    f"The search tried {sum(search.trials.parent < 0)} candidates, whose training took {duration(search.trials.seconds.sum())}. "
+    f"With the best settings, fitted to all {len(train)} training runs, the validation error is {sci(library_error)} m, against {sci(keras_error)} m for the winner in plain Keras."
 )
-shown = [
-    "depth",
-    "width",
-    "activation",
-    "learning_rate",
-    "weight_decay",
-    "epochs",
-    "rmse",
-]
-table(
-    trials.nsmallest(5, "rmse")[shown].rename(
-        columns=lambda c: "RMSE (m)" if c == "rmse" else c.replace("_", " ")
-    )
+chapter.expect(
+    library_error < keras_error, "the library's network is the more accurate"
 )
 
 # %% [markdown]
-# All this assumes that a short training ranks networks as a long one would. Keras-Tuner's own first round is
-# about two epochs, after which a network has hardly begun to learn. Ours has 40. An exercise tests how well either ranks.
+# The library's result is the better one, for three reasons that have little to do with the search. Its optimiser gets much
+# closer to the minimum. Its final fit uses the held-out runs too, now that they have done their job. And that fit averages six networks
+# from different random starts. The lesson holds widely: a search can only find the best of what its space contains, so
+# improve the training first, and tune afterwards.
+#
+# ## BOHB: learning where to look
+#
+# Hyperband draws its last candidate as blindly as its first. *Bayesian optimisation* is the name for searches that use
+# the scores so far to choose the next candidate. *BOHB* ([Falkner et al., 2018](https://proceedings.mlr.press/v80/falkner18a.html)) joins the two, and is what both
+# papers recommend: the name stands for Bayesian optimisation and Hyperband. It keeps Hyperband's brackets. But it ranks the finished trials of one length, calls the best 15 % good and the
+# rest bad, and smooths each group into a density: $\ell(c)$ says how common settings like $c$ are among the good trials, and $g(c)$
+# among the bad. The next candidate is the one, of many drawn near the good trials, that has the largest ratio
+#
+# $$
+# \frac{\ell(c)}{g(c)} .
+# $$ (tuning-ratio)
+#
+# The denominator matters, and can decide between two peaks of $\ell$. A setting may be common among the good trials only because it was tried often, and then it is
+# common among the bad ones too. Here is the idea for one hyperparameter, with made-up scores whose best value we know.
+
+
+# %%
+def density(at, points, width=0.5):
+    """A bell curve on each point, averaged. The floor avoids a division by zero."""
+    bells = np.exp(-0.5 * ((at[:, None] - points) / width) ** 2)
+    return bells.mean(axis=1) / (width * np.sqrt(2 * np.pi)) + 0.01
+
+
+random = np.random.default_rng(0)
+tried = random.uniform(-11, -4, 40)  # logarithms of the weight decay
+scores = 5 + 0.6 * (tried + 7.5) ** 2 + random.normal(0, 0.5, len(tried))
+
+good, bad = np.split(tried[np.argsort(scores)], [round(0.15 * len(tried))])
+choices = np.linspace(-11, -4, 200)
+ratio = density(choices, good) / density(choices, bad)
+proposal = choices[np.argmax(ratio)]
+
+# %% tags=["hide-input"]
+figure, (left, right) = plt.subplots(1, 2, figsize=(8, 2.9), sharex=True)
+left.scatter(tried, scores, 16, np.where(np.isin(tried, good), "C0", "0.65"))
+left.set(xlabel="log₁₀ of the weight decay", ylabel="made-up score (m)")
+right.plot(choices, density(choices, good), "C0", label="good, ℓ")
+right.plot(choices, density(choices, bad), "0.65", label="bad, g")
+right.axvline(proposal, color="C1", ls="--", label="largest ℓ / g")
+right.set(xlabel="log₁₀ of the weight decay", ylabel="density")
+right.legend(loc="upper left", bbox_to_anchor=(1, 1))
+show(
+    figure,
+    "How BOHB proposes. Left: finished trials, with the good ones in blue. Right: the two densities, and the next candidate.",
+    alt="Scores that form a valley, and a density of good trials that peaks over the valley's floor.",
+)
+
+# %% [markdown]
+# The proposal lands where the good trials gather, although no curve was fitted to the scores. Only their order was used,
+# so one training that blew up does no harm. The real method does this in all five dimensions at once. It needs some
+# trials before it can begin, and it still draws a third of its candidates blindly, in case its first impression was wrong.
 #
 # ## Three searches at the same cost
 #
-# Hyperband draws its candidates blindly. *BOHB* keeps the brackets, but learns as it goes: it estimates where
-# the best candidates lay and where the others did, and proposes where the ratio of the two is high. It is what
-# [Degen et al. (2023)](https://doi.org/10.5194/gmd-16-7375-2023) use. The baseline is a *random search* that spends the same epochs on training a few
-# candidates to the end.
-#
-# A search is itself random, so we repeat each with several seeds. We then fit the winning settings to all
-# training runs, and only now look at the validation runs.
+# Is the cleverness worth it? A fair test gives Hyperband, BOHB and random search the same number of epochs. A search
+# is itself random, so one of each would prove nothing, and we repeat them with several seeds. Searches with the same
+# seed hold out the same runs. We fit each winner's settings to all training runs, and measure the result on the validation runs. For
+# scale we add the library's untuned network and its [Gaussian process](02_gaussian_processes.ipynb).
 
 # %%
 seeds = range(5 if chapter.full() else 2)
-methods = ("hyperband", "bohb", "random")
+methods = {"Hyperband": "hyperband", "BOHB": "bohb", "random search": "random"}
 searches = {
-    (m, seed): nirb.tune(train, m, seed=seed, **size) for m in methods for seed in seeds
+    name: [nirb.tune(train, method, seed=seed, **size) for seed in seeds]
+    for name, method in methods.items()
 }
 
 
-def error_of(**method):
-    return nirb.fit(train, **method).validate(validation).rmse.item()
+def error_of(**keywords):
+    return nirb.fit(train, **keywords).validate(validation).rmse.item()
 
 
-tuned = {
-    m: [
-        error_of(regressor="nn", settings=searches[m, s].settings, seed=s)
-        for s in seeds
-    ]
-    for m in methods
+errors = {
+    name: [error_of(regressor="nn", settings=found[s].settings, seed=s) for s in seeds]
+    for name, found in searches.items()
 }
-untuned = [error_of(regressor="nn", seed=seed) for seed in seeds]
-process = error_of()
+errors["untuned network"] = [error_of(regressor="nn", seed=seed) for seed in seeds]
+process_error, process_seconds = timed(error_of)
+errors["Gaussian process"] = [process_error]
 
 # %% tags=["hide-input"]
-names = {"hyperband": "Hyperband", "bohb": "BOHB", "random": "random"}
-figure, (left, right) = plt.subplots(1, 2, figsize=(8, 3.4))
-for colour, m in enumerate(methods):
-    for s in seeds:
-        t = searches[m, s].trials
-        left.step(
-            (t.epochs - t.first_epoch).cumsum(),
-            t.rmse.cummin() / searches["random", s].trials.rmse.min(),
-            f"C{colour}",
-            where="post",
-            lw=1,
-            alpha=0.7,
-            label=names[m] if s == 0 else None,
-        )
-left.set(
-    xlabel="epochs spent", ylabel="best score over random search's last", yscale="log"
-)
-left.legend()
-groups = {
-    **{names[m]: tuned[m] for m in methods},
-    "default\nnetwork": untuned,
-    "Gaussian\nprocess": [process],
+figure, (left, right) = plt.subplots(1, 2, figsize=(8, 3.3))
+spent = {
+    name: [(s.trials.epochs - s.trials.first_epoch).cumsum() for s in found]
+    for name, found in searches.items()
 }
-for place, (found, colour) in enumerate(
-    zip(groups.values(), ("C0", "C1", "C2", "0.4", "0.4"), strict=True)
-):
-    right.plot(place + np.linspace(-0.1, 0.1, len(found)), found, "o", color=colour)
-right.set_xticks(range(len(groups)), groups, fontsize=8)
-right.set(ylabel="validation error (m)", ylim=(0, None))
+budgets = np.linspace(
+    size["epochs"], max(s.max() for runs in spent.values() for s in runs), 200
+)
+for name, found in searches.items():
+    progress = [
+        [one.trials.rmse[used <= budget].min() for budget in budgets]
+        for one, used in zip(found, spent[name], strict=True)
+    ]
+    left.plot(budgets, np.exp(np.log(progress).mean(axis=0)), label=name)
+left.set(xlabel="epochs spent", ylabel="best held-out RMSE so far (m)")
+left.legend()
+for place, found in enumerate(errors.values()):
+    colour = f"C{place}" if place < len(methods) else "0.4"
+    right.plot(place + np.linspace(-0.12, 0.12, len(found)), found, "o", color=colour)
+right.set_xticks(range(len(errors)), [n.replace(" ", "\n") for n in errors], fontsize=8)
+right.set(ylabel="validation RMSE (m)", ylim=(0, 1.1 * max(map(max, errors.values()))))
 show(
     figure,
-    "Left: each search's progress, relative to the random search with the same held-out runs. Right: what its winner is worth.",
-    alt="Falling staircases for three methods, and a dot plot of validation errors.",
+    f"Left: the progress of each kind of search, as a geometric mean over {len(seeds)} seeds. Right: what each search's winner is worth, with a dot for each seed.",
+    alt="Three falling staircases, and a dot plot of validation errors for the three searches and the two defaults.",
 )
-median = {name.replace("\n", " "): np.median(found) for name, found in groups.items()}
+median = {name: np.median(found) for name, found in errors.items()}
 chapter.table_of_rows(
     {
         name: {
-            "median validation error (m)": median[name.replace("\n", " ")],
-            "from": min(found),
-            "to": max(found),
+            "median validation RMSE (m)": median[name],
+            "least": min(found),
+            "largest": max(found),
         }
-        for name, found in ((k.replace("\n", " "), v) for k, v in groups.items())
+        for name, found in errors.items()
     }
 )
-best = min(names.values(), key=median.get)
-longest = max(s.trials.seconds.sum() for s in searches.values())
+
+
+def wins(first, second):
+    return sum(a < b for a, b in zip(errors[first], errors[second], strict=True))
+
+
+best = min(methods, key=median.get)
 say(
-    f"The best median is {best}'s, at {median[best] / median['default network']:.1f} times the default network's error and "
-    f"{median[best] / process:.1f} times the Gaussian process's, which needed no search. The longest search trained for {duration(longest)}."
+    f"Seed by seed, BOHB beats random search in {wins('BOHB', 'random search')} of {len(seeds)} cases, and it beats Hyperband in {wins('BOHB', 'Hyperband')}. "
+    f"If two methods were equally good, a given one would still win all {len(seeds)} with a chance of 1 in {2 ** len(seeds)}. "
+    f"The best median of the searches belongs to {best}. It is {sci(median[best] / median['untuned network'])} times the untuned network's error, and "
+    f"{sci(median[best] / process_error)} times that of the Gaussian process, which took {duration(process_seconds)}."
+)
+chapter.expect(
+    median[best] > 0.5 * median["untuned network"],
+    "no search halves the untuned network's error",
 )
 
 # %% [markdown]
-# Read the spread between seeds before the ranking of the methods. A search can be no better than its score, and
-# a score from a fifth of a hundred runs is noisy. The gain from searching is large when one starts from a poor
-# network, and small when one starts from a good one. On smooth problems of this size, try the Gaussian process first.
+# The left panel shows what a search believes, and can only fall. The right panel shows what it got. Read the spread
+# within each group of dots before you read the order of the groups: where they overlap, another set of seeds could
+# reverse it. A search can be no better than its score, and a score from a few held-out runs tells good candidates from
+# bad ones, but hardly one good candidate from another.
+#
+# No search gains much over the untuned network, and its winner can even be worse. That does not make tuning useless, as the bad trials in the brackets
+# show. It means that the library's defaults are already a good candidate for this problem, which is no accident: they
+# were developed on this book's studies. Tuning pays when you start far from a good network, as in plain Keras or on a new
+# kind of problem.
 #
 # ## The book's networks
 #
-# The papers list their tuned networks in tables, which were not available to us. Here are four of ours. They were found
-# on the full profile's training runs, or on LaMEM's, under the paper's recipe, and the other chapters use them for that recipe. As
-# in the 2025 paper, the Alpine activations are held at sigmoid.
+# The papers list their tuned networks in tables that were not available to us, so we searched for our own. The chapters that
+# follow the papers' [recipe](../book/glossary.md#recipe) use these settings, each for a single network. They were found on the training runs of the
+# full profile, or on those that we made with LaMEM, the 2025 paper's solver. As in the 2025 paper, the Alpine activations are held at the sigmoid.
 
 # %% tags=["hide-input"]
 four = {
     "Alps, topography": (alps.LAMEM / "combined.yml", "topography"),
-    "Alps, general-purpose vx": (alps.LAMEM / "viscosity.yml", "vx"),
+    "Alps, eastward flow": (alps.LAMEM / "viscosity.yml", "vx"),
     "salt dome": ("salt_dome", "temperature"),
     "infiltration": ("infiltration", "pressure_head"),
 }
@@ -239,69 +579,78 @@ chapter.table_of_rows(
     }
 )
 say(
-    "Each study's manifest keeps them, with the commands that found them. For the first:\n\n```bash\n"
+    "Each study's manifest keeps its settings, with the command that found them. For the first row:\n\n```bash\n"
     + kept["Alps, topography"].command.replace(" && ", "\n")
     + "\n```"
 )
 
 # %% [markdown]
+# All are small networks, and all have a weak decay, since a simulator has little noise to overfit. Do not read
+# physics into the differences between the rows. Another seed would give other winners that are about as good.
+#
 # ## Paper beside this book
+#
+# Both papers advise BOHB because it shortens the search, and neither measures by how much. We can test whether it
+# gets more from the same effort than the simplest alternative.
 
 # %% tags=["hide-input"]
-chapter.compare(
+chapter.findings(
     "2023 and 2025",
-    {
-        "BOHB saves effort (both)": (
-            "yes",
-            "errors from {} to {} m; random search from {} to {} m".format(
-                *(sci(end(tuned[m])) for m in ("bohb", "random") for end in (min, max))
-            ),
-            chapter.verdict(
-                max(tuned["bohb"]) < min(tuned["random"]),
-                "no clear gain at this budget",
-            ),
-        ),
-    },
+    [
+        Finding(
+            "BOHB makes the search for hyperparameters more efficient (2023, section 3.1)",
+            "advised, with no numbers",
+            f"on Alpine topography it beats a random search of equal epochs for {wins('BOHB', 'random search')} of {len(seeds)} seeds; "
+            f"median errors: BOHB {sci(median['BOHB'])} m, random {sci(median['random search'])} m, untuned {sci(median['untuned network'])} m",
+            "lower validation error than random search for every one of at least five seeds",
+            wins("BOHB", "random search") == len(seeds) >= 5,
+            "these few searches show no sure gain",
+        )
+    ],
 )
-say(
-    f"The 2025 paper's searches took up to a couple of hours, and our first took {duration(trials.seconds.sum())}. The networks are small, "
-    "and our training loop has little overhead."
+chapter.timings(
+    "2025",
+    {
+        "One search for the hyperparameters of an Alpine network": (
+            "up to a couple of hours",
+            f"{duration(np.mean([s.trials.seconds.sum() for s in searches['BOHB']]))} of training, with BOHB",
+        )
+    },
 )
 
 # %% [markdown]
 # ## Summary
 #
-# - Successive halving buys many candidates with the epochs of a few. Hyperband hedges how early to judge.
-# - Score candidates on held-out training runs, and keep the validation runs for the end.
-# - Repeat a comparison of searches over seeds, or you compare luck.
-
-# %% [markdown]
+# - Hyperparameters are chosen on held-out training runs. The winner's score flatters it, so only untouched validation runs give its error.
+# - Draw candidates at random and not on a grid, and draw rates and decays by their logarithms.
+# - Successive halving buys many candidates with the epochs of a few. Hyperband runs it with several degrees of boldness, and BOHB also learns where to draw.
+# - A better way of training can gain more than any search. Compare searches over several seeds, and with an untuned default, or you compare luck.
+#
+# **Further reading.** [Bergstra and Bengio (2012)](https://jmlr.org/papers/v13/bergstra12a.html) make the case for random search.
+# [Li et al. (2018)](https://jmlr.org/papers/v18/16-558.html) introduce Hyperband, and [Falkner et al. (2018)](https://proceedings.mlr.press/v80/falkner18a.html) BOHB.
+# The library's BOHB is our own, on top of Keras-Tuner's Hyperband, with the shares that its authors' package uses.
+#
 # ## Exercises
 #
-# ```{exercise} Count the epochs · 5 minutes
+# ```{exercise} Plan a search · pencil and paper, 15 minutes
 # :label: tuning-budget
 #
-# From `search.trials`, add up the epochs of each bracket. How many more would the search have cost if promoted
-# trials had started from scratch?
+# Take $R = 27$ and $\eta = 3$, so that $s_{\max} = 3$.
+#
+# 1. With {eq}`tuning-rounds` and {eq}`tuning-bracket`, list the candidates and epochs of each round of bracket 3.
+# 2. What does that bracket cost if promoted candidates go on from their weights? What would it cost to train all its candidates to the end?
+# 3. Suppose that one candidate in twenty is good. What is the chance that the bracket contains a good one? What is it for a random search of the same cost?
 # ```
 
 # %% [markdown] tags=["solution"]
 # ```{solution-start} tuning-budget
 # :class: dropdown
 # ```
-
-# %% tags=["solution"]
-by_bracket = trials.assign(trained=trials.epochs - trials.first_epoch).groupby(
-    "bracket"
-)
-table(
-    by_bracket[["trained", "epochs"]]
-    .sum()
-    .set_axis(["epochs trained", "epochs from scratch"], axis=1)
-)
-
-# %% [markdown] tags=["solution"]
-# The brackets cost about the same, by design. Continuing saves most in the boldest.
+#
+# 1. It starts with $\frac{4}{4} \cdot 27 = 27$ candidates for 1 epoch. Then 9 go on to 3 epochs, 3 to 9, and 1 to 27.
+# 2. The cost is $27 \cdot 1 + 9 \cdot 2 + 3 \cdot 6 + 1 \cdot 18 = 81$ epochs, against $27 \cdot 27 = 729$.
+# 3. The chance is $1 - 0.95^{27} = 75\,\%$. For 81 epochs a random search trains three candidates, and has $1 - 0.95^3 = 14\,\%$. But the bracket must also
+#    recognise its good candidate after one epoch, and the third exercise asks whether it can.
 #
 # ```{solution-end}
 # ```
@@ -310,8 +659,8 @@ table(
 # ```{exercise} One hyperparameter at a time · 15 minutes
 # :label: tuning-decay
 #
-# Fit a single network with weight decays from 10⁻¹¹ to 10⁻², and plot its training and its validation error.
-# Which end underfits?
+# Fit a single network of the library's to the runs `fitted`, with weight decays from 10⁻¹² to 10⁻². Plot its error on those runs and on the
+# held-out ones. Which end underfits, and does the other overfit?
 # ```
 
 # %% [markdown] tags=["solution"]
@@ -320,38 +669,34 @@ table(
 # ```
 
 # %% tags=["solution"]
-decays = np.logspace(-11, -2, 7)
+decays = np.logspace(-12, -2, 6)
+single = {"members": 1, "epochs": 400}
 fits = [
-    nirb.fit(train, regressor="nn", settings={"weight_decay": d, "members": 1})
-    for d in decays
+    nirb.fit(fitted, regressor="nn", settings=single | {"weight_decay": decay})
+    for decay in decays
 ]
+on_fitted = [fit.validate(fitted, allow_training=True).rmse.item() for fit in fits]
+on_held = [fit.validate(held).rmse.item() for fit in fits]
 
 figure, axes = plt.subplots(figsize=(6, 3))
-for name, runs in {"training runs": train, "validation runs": validation}.items():
-    axes.loglog(
-        decays,
-        [m.validate(runs, allow_training=True).rmse for m in fits],
-        "o-",
-        label=name,
-    )
+axes.loglog(decays, on_fitted, "o-", label="fitted runs")
+axes.loglog(decays, on_held, "o-", label="held-out runs")
 axes.set(xlabel="weight decay", ylabel="RMSE (m)")
 axes.legend()
 show(
     figure,
-    "The effect of weight decay.",
-    alt="Both errors rise for a strong decay; for a weak one only the training error keeps falling.",
+    "The effect of weight decay on one network.",
+    alt="Both errors are large for a strong decay. For a weak one, only the error on the fitted runs is small.",
 )
-errors = [m.validate(validation).rmse.item() for m in fits]
 say(
-    f"The validation error is least, {sci(min(errors))} m, at a decay of {sci(decays[np.argmin(errors)], 1)}. "
-    f"It is {sci(errors[0])} m for the weakest decay, and {sci(errors[-1])} m for the strongest."
+    f"The held-out error is least, {sci(min(on_held))} m, at a decay of {sci(decays[np.argmin(on_held)], 1)}. "
+    f"It is {sci(on_held[0])} m for the weakest decay, and {sci(on_held[-1])} m for the strongest."
 )
 
 # %% [markdown] tags=["solution"]
-# A strong decay forbids the network to fit even its training runs, which is *underfitting*. A weak one lets the training
-# error fall to the truncation error, and leaves the network free to bend between the runs. Where the validation error
-# rises again, that is *overfitting*. We looked at the validation runs here to see that; to *choose* a decay
-# this way would spend them.
+# A strong decay forbids the network to fit even the runs that it sees, which is *underfitting*. With a weak one it passes
+# through them, and is free to bend as it likes in between. Where the held-out error rises again while the other stays
+# low, that is [overfitting](../book/glossary.md#overfitting). It needs no noise in the data: too few runs for too free a network are enough.
 #
 # ```{solution-end}
 # ```
@@ -360,8 +705,9 @@ say(
 # ```{exercise} Does the first round rank well? · 30 minutes
 # :label: tuning-early
 #
-# Successive halving assumes that early scores predict late ones. Train eight of the search's candidates for 2, for
-# 40 and for 360 epochs on four fifths of the training runs. Compute the rank correlation of their scores on the rest.
+# Successive halving assumes that early scores predict late ones. Train the first nine candidates of `search` for 10, 30 and 270 epochs, and score
+# them on the held-out runs. Compute the *rank correlation* of each set of scores with the last: it is 1 if two lists put the
+# candidates in the same order, and about 0 if the orders are unrelated.
 # ```
 
 # %% [markdown] tags=["solution"]
@@ -369,31 +715,62 @@ say(
 # :class: dropdown
 # ```
 
+
 # %% tags=["solution"]
-held = np.arange(len(train)) % 5 == 0
-
-
-def score(trial, epochs):
+def score(trial, epochs, is_held=is_held):
     settings = trial[["activation", "learning_rate", "weight_decay"]].to_dict()
     settings |= {"layers": [trial.width] * trial.depth, "epochs": epochs, "members": 1}
-    return (
-        nirb.fit(train[~held], regressor="nn", settings=settings)
-        .validate(train[held])
-        .rmse.item()
-    )
+    fit = nirb.fit(train[~is_held], regressor="nn", settings=settings)
+    return fit.validate(train[is_held]).rmse.item()
 
 
-scores = pd.DataFrame(
-    {e: [score(t, e) for _, t in trials[:8].iterrows()] for e in (2, 40, 360)}
-)
-ranks = scores.corr("spearman")[360]
-say(
-    f"The rank correlation with the last scores is {sci(ranks[2])} after 2 epochs, and {sci(ranks[40])} after 40."
-)
+nine = [trial for _, trial in search.trials[:9].iterrows()]
+by_length = pd.DataFrame({e: [score(t, e) for t in nine] for e in (10, 30, 270)})
+agreement = by_length.corr("spearman").iloc[:-1, -1]
+table({"epochs": agreement.index, "rank correlation": agreement.values})
 
 # %% [markdown] tags=["solution"]
-# A correlation from eight candidates is rough. But where it is low, a bold bracket drops good candidates, and that
-# is the case against which Hyperband's cautious brackets insure.
+# A correlation from nine candidates is rough. But where it is low, a bold bracket drops good candidates, and that is the
+# case against which the cautious brackets insure. A very short training ranks mostly by the learning rate, which governs only Adam's first
+# steps. The weight decay shows its effect last, once the misfit has become as small as the penalty.
+#
+# ```{solution-end}
+# ```
+
+# %% [markdown]
+# ```{exercise} A final for the finalists · a project, 3 hours
+# :label: tuning-final
+#
+# The score is the weak point of every search in this chapter. Build a better last round: score the best few candidates again by
+# [cross-validation](../book/glossary.md#cross-validation), holding out each fifth of the training runs in turn. How often does the winner change? Over ten seeds, does
+# that lower the validation error by more than the same epochs would if spent on a longer search? Then try it on the last day of the study `infiltration`.
+# ```
+
+# %% [markdown] tags=["solution"]
+# ```{solution-start} tuning-final
+# :class: dropdown
+# ```
+#
+# Here is a start, for two finalists of one search.
+
+# %% tags=["solution"]
+finished = search.trials[search.trials.epochs == search.trials.epochs.max()]
+folds = [np.arange(len(train)) % 5 == k for k in range(5)]
+final = {}
+for number, trial in finished.nsmallest(2, "rmse").iterrows():
+    five = [score(trial, trial.epochs, fold) for fold in folds]
+    final[f"trial {number}"] = {
+        "score in the search (m)": trial.rmse,
+        "cross-validated RMSE (m)": np.sqrt(np.mean(np.square(five))),
+        "best fold": min(five),
+        "worst fold": max(five),
+    }
+chapter.table_of_rows(final)
+
+# %% [markdown] tags=["solution"]
+# Compare the range over the folds with the differences between the finalists. Much of that range is shared, because a fold with a hard run is hard for
+# every candidate, so compare candidates fold by fold. To finish, put this in a function of the seed, count its epochs, and
+# count wins as we did above. Decide on the whole procedure before you look at the validation runs.
 #
 # ```{solution-end}
 # ```
