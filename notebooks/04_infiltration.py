@@ -45,7 +45,7 @@ chapter.begin()
 #
 # Hydrologists give the water's pressure, less that of the air, as the height of a column of water:
 # the *pressure head* $h$. The surface on which $h = 0$ is the *water table*. Below it $h$ is
-# positive, and water would run into a well. Above it $h$ is negative: the soil sucks.
+# positive, and water would run into a well. Above it $h$ is negative, and the soil holds its water by *suction*.
 #
 # A narrow pore holds water against more suction than a wide one. So as $h$ falls, the widest pores
 # empty first, and then ever narrower ones. [Van Genuchten (1980)](https://doi.org/10.2136/sssaj1980.03615995004400050002x)

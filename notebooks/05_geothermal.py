@@ -171,7 +171,7 @@ show(
 # would have all but settled. Why there are two arrows of gravity will become clear below.
 #
 # One caution is due. We derived {eq}`geothermal-equations` for uniform rock, and the paper uses it with a Rayleigh number for each layer.
-# The unit of $q$ then differs between layers, so the true flux does not quite balance where they meet. We solve the equations
+# The unit of $q$ then differs between layers, so the true flux $v$ jumps where they meet, as that of real water could not. We solve the equations
 # as printed, in order to compare with the paper. Read them as a benchmark, and not as a model of a site.
 #
 # ## When does the water move?

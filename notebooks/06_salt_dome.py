@@ -299,7 +299,7 @@ show(
 # A large part that never changes makes the right-hand side large, and so buys permission to miss the small part that we care about. Let us try four choices. The third is the paper's, which
 # also shifts the data so that their least value is zero. (It then divides by their largest value, but a common factor changes no mode.)
 #
-# These matrices $X$ have far more columns than rows, and for those there is a shortcut. Since $X = U \Sigma V^T$, the small matrix $X X^T = U \Sigma^2 U^T$ has the squared singular values as its
+# Each choice gives a matrix of snapshots, $X$. Ours have far more columns than rows, and for those there is a shortcut. Since $X = U \Sigma V^T$, the small matrix $X X^T = U \Sigma^2 U^T$ has the squared singular values as its
 # eigenvalues. This is the [method of snapshots](../book/glossary.md#method-of-snapshots).
 
 
