@@ -27,7 +27,7 @@ def runs(side, moving):
 
 def microseconds(model, count):
     values = nirb.random_design(PARAMETERS, count).to_numpy()
-    model.evaluate(values[:2])
+    model.evaluate(values)  # The first call compiles.
     start = time.process_time()
     model.evaluate(values)
     return 1e6 * (time.process_time() - start) / count
