@@ -56,7 +56,12 @@ def read_chapter(source: Path) -> NotebookNode:
         if FOLDED & set(cell.metadata.get("tags", [])):
             cell.metadata["jupyter"] = {"source_hidden": True}
     notebook.metadata = {
-        "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+        # JupyterLab writes this name on opening a notebook, so any other would change the file.
+        "kernelspec": {
+            "display_name": "Python 3 (ipykernel)",
+            "language": "python",
+            "name": "python3",
+        },
         "language_info": {"name": "python", "pygments_lexer": "ipython3"},
         # Jupytext keeps the folds through a sync only if the notebook itself has these filters.
         "jupytext": {"cell_metadata_filter": "tags,-all", "notebook_metadata_filter": "-all"},

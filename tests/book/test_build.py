@@ -80,7 +80,8 @@ def test_the_student_edition_keeps_the_exercises_and_drops_the_solutions(tmp_pat
         notebook = nbformat.read(source.with_suffix(".ipynb"), as_version=4)
         for kept in (source.read_text("utf-8"), nbformat.writes(notebook)):
             assert "{exercise" in kept and "{solution" not in kept and '"solution"' not in kept
-    assert load_manifest(tmp_path / "data_manifests/infiltration.yml").training_runs
+    copy = load_manifest(tmp_path / "data_manifests/infiltration.yml")
+    assert copy.parameters == load_manifest("infiltration").parameters
 
 
 def test_init_overwrites_nothing_and_read_needs_results(tmp_path):
