@@ -771,7 +771,7 @@ say(
 #    10²⁴ Pa s, and compare with isostasy.
 # 2. Earn trust in the result. Refine the cells, widen the box, and check the largest displacement against the ball's size.
 # 3. Make the ball's depth, its buoyancy and the lid's viscosity uncertain, and build a surrogate of the swell as in [the first chapter](01_method.ipynb).
-# 4. Find two quite different plumes whose swells differ by under 10 m rms. What other measurement would tell them apart?
+# 4. Find two quite different plumes whose swells differ by under a twentieth of their height. What other measurement would tell them apart?
 # ```
 
 # %% [markdown] tags=["solution"]

@@ -14,7 +14,7 @@
 # - How to measure a simulator's numerical noise, and how that noise limits a surrogate.
 # - How to measure how many runs were needed, and when they pay back.
 #
-# You need [the first chapter](01_method.ipynb), and a look at the pictures of the previous one.
+# You need [the first chapter](01_method.ipynb), the idea of [a network](03_networks.ipynb), and [the Alpine model](07_alps_model.ipynb) with its two solvers.
 # ```
 
 # %%
@@ -25,9 +25,16 @@ from scipy.stats import entropy
 
 import nirb_core as nirb
 from nirb_cases import alps
-from nirb_tools import chapter, network_settings, open_snapshots, simulate
-from nirb_tools.chapter import duration, near, say, sci, show, timed, verdict
-from nirb_tools.figures import geography, maps
+from nirb_tools import (
+    chapter,
+    load_manifest,
+    network_settings,
+    open_snapshots,
+    simulate,
+)
+from nirb_tools.chapter import Finding, duration, near, say, sci, show, timed
+from nirb_tools.figures import alps as pictures
+from nirb_tools.figures import maps
 from nirb_tools.figures.maps import Row
 
 chapter.begin()
@@ -35,12 +42,34 @@ chapter.begin()
 # %% [markdown]
 # ## Three scenarios
 #
+# Recall the model. Six units of rock, each of one density, fill a box whose surface starts flat. Light rock rises and heavy rock sinks, by Stokes' equations, and after 270,000 years we read two maps:
+# the *topography*, which is the height of the surface, and the *uplift*, which is its vertical velocity.
+
+# %% tags=["hide-input"]
+show(
+    pictures.cross_section(
+        load_manifest("alps_combined").profile().settings["geometry"]
+    ),
+    "The six units in a section near 11°E. The surface is free to move, and rock slides along the base and the distant walls. "
+    "The plate's mantle and the slabs share one uncertain viscosity, and the asthenosphere has the other."
+    + (
+        ""
+        if chapter.full()
+        else " This profile draws a simpler crust than LaMEM's runs had."
+    ),
+    alt="Sediments, two layers of crust and the lithospheric mantle, above two slabs in the asthenosphere.",
+)
+
+# %% [markdown]
 # The *density* scenario varies the six densities, which are the driving force. The *viscosity* scenario
 # varies the two viscosities, which set how fast the rock gives way to it. The *combined* scenario varies all
-# eight. In each, the training runs are a Latin hypercube and the validation runs are random draws.
+# eight. In each, the training runs are a [Latin hypercube](../book/glossary.md#latin-hypercube) and the [validation runs](../book/glossary.md#validation-runs) are random draws.
 #
-# We drove LaMEM as you would drive your own simulator, with a manifest and `nirb run`. The three snapshot files
-# come with the book, so this chapter has the same runs in both profiles.
+# We drove LaMEM as you would drive your own simulator, with a [manifest](../book/glossary.md#manifest) and `nirb run`. Here is the combined scenario's. Under `forward` it names a command, and a
+# template of LaMEM's input file into which each run's values are written. The three snapshot files come with the book, so this chapter has the same LaMEM runs in both profiles.
+
+# %%
+chapter.manifest("lamem/combined")
 
 # %%
 scenarios = ("density", "viscosity", "combined")
@@ -93,7 +122,7 @@ for field, number in (("topography", 5), ("uplift", 6)):
 # ### Where the runs differ
 #
 # To show all runs in one map, the paper uses their *entropy*, without defining it. We sort the values of one place
-# into bins of equal width, and count the share $p_b$ of the runs that falls into bin $b$. Shannon's entropy is then
+# into bins of equal width, and count the share $p_b$ of the runs that falls into bin $b$. The entropy of [Shannon (1948)](https://doi.org/10.1002/j.1538-7305.1948.tb01338.x) is then
 #
 # $$
 # H = -\sum_b p_b \log_2 p_b .
@@ -143,20 +172,21 @@ show(
 #
 # ## The paper's recipe
 #
-# The paper scales each field to lie between 0 and 1, removes no mean, and keeps modes to a tolerance of 10⁻⁴ for
+# We begin with the paper's own choices, its [*recipe*](../book/glossary.md#recipe). It scales each field to lie between 0 and 1, removes no mean, and keeps [modes](../book/glossary.md#mode) to a [tolerance](../book/glossary.md#tolerance) of 10⁻⁴ for
 # topography and 10⁻² for uplift. [A network](03_networks.ipynb) with *sigmoid* layers, whose activation is a tanh scaled to run from 0 to 1, predicts the modes' coefficients. Its table of
-# networks was not available to us, so we found one for each scenario by [a search](10_tuning.ipynb) on the training
-# runs' topography.
+# networks was not available to us, so we found one for each scenario by a search on the training runs' topography. The manifest's last block holds the result, and
+# [chapter 10](10_tuning.ipynb) shows how such a search works.
 #
 # Before all that, the paper sets uplift "smaller than 10⁻²" to zero, to remove rounding noise. We read that as
 # magnitudes under 0.01 cm/yr. We train on the field with this threshold, and validate on what LaMEM gave.
 
 # %%
 tolerance = {"topography": 1e-4, "uplift": 1e-2}
+threshold = 0.1  # mm/yr
 
 
 def prepared(field):
-    return field.where(abs(field) >= 0.1, 0) if field.name == "uplift" else field
+    return field.where(abs(field) >= threshold, 0) if field.name == "uplift" else field
 
 
 def by_the_paper(runs, scenario):
@@ -207,35 +237,49 @@ show(
 )
 rmse = {case: report.rmse.item() for case, report in paper_errors.items()}
 say(
-    f"Here is the paper's puzzle again. In topography, the density scenario's error is "
-    f"**{sci(rmse['topography', 'density'] / rmse['topography', 'viscosity'])} times** the viscosity scenario's. "
-    "We come back to it below."
+    f"In topography, the density scenario's error is "
+    f"**{sci(rmse['topography', 'density'] / rmse['topography', 'viscosity'])} times** the viscosity scenario's."
+)
+chapter.expect(
+    rmse["topography", "density"] > 2 * rmse["topography", "viscosity"],
+    "the density scenario fits much worse",
 )
 
 # %% [markdown]
+# Here is the paper's puzzle again, and we come back to it below. In the table, the [RMSE](../book/glossary.md#rmse) averages over all places and runs, and [truncation](../book/glossary.md#truncation-error) is the part of it that is due to missing modes.
+# The last column takes each validation run's worst place, and gives the median of those. The maps show why it is needed: errors gather in a few patches, where they are several times the RMSE.
+#
+# The library's warning is a first clue. Topography is close to a sum of one map for each load, so it should not need nearly as many modes as there are runs.
+#
 # ### The modes
 #
 # A surrogate can only make sums of its modes, so they are worth a look.
 
 # %% tags=["hide-input"]
+shapes = papers["topography", "combined"].modes
+chosen = sorted({i for i in (*range(6), 8, 14) if i < len(shapes)} | {len(shapes) - 1})
 show(
-    maps.modes(
-        papers["topography", "combined"].modes[[0, 1, 2, 3, 4, 5, 8, 14, -1]], 3
-    ),
-    "The first six modes of topography in the combined scenario, and three later ones.",
+    maps.modes(shapes[chosen], 3),
+    "Modes of topography in the combined scenario, from the first to the last that is kept.",
     alt="Nine maps, from the Alpine arc through geological patterns to speckle.",
 )
 counts = [papers["topography", name].n_modes for name in scenarios]
 energy = [
-    nirb.modes_needed(papers["topography", name].singular_values, 1e-2)
+    nirb.modes_needed(
+        papers["topography", name].singular_values, np.sqrt(tolerance["topography"])
+    )
     for name in scenarios
 ]
 say(
     "The paper's Eq. 6 for the tolerance cannot be meant as printed, since its inequality points the wrong way. We read "
     "it as a relative error, as in the first chapter. The density, viscosity and combined scenarios then need {}, {} and {} modes. "
-    "Read as a share of the *squared* singular values, it would give {}, {} and {}. The paper has 20, 12 and 24.".format(
+    "Read as the share of the *squared* singular values that is left out, it would give {}, {} and {}. The paper has 20, 12 and 24.".format(
         *counts, *energy
     )
+)
+chapter.expect(
+    counts[-1] > len(train["combined"].sample) / 2,
+    "there are nearly as many modes as runs, and the late ones are speckle",
 )
 
 # %% [markdown]
@@ -244,12 +288,13 @@ say(
 #
 # ## The library's defaults
 #
-# The defaults remove the mean, apply no threshold, and predict the coefficients with Gaussian processes. To judge
-# them we add the simplest rival, the *baseline*, which always answers with the mean of the training runs.
+# The defaults remove the mean, apply no threshold, and predict the coefficients with [Gaussian processes](02_gaussian_processes.ipynb). To judge
+# them we add the simplest rival, the [*baseline*](../book/glossary.md#baseline), which always answers with the mean of the training runs.
 
 # %%
 models = {(f, n): nirb.fit(train[n][f]) for f, n in cases}
 errors = {(f, n): models[f, n].validate(validation[n][f]) for f, n in cases}
+model = models["topography", "combined"]
 
 # %% tags=["hide-input"]
 chapter.table_of_rows(
@@ -271,12 +316,20 @@ say(
     f"in uplift, which is {sci(100 * height.rmse / height.baseline_rmse)} % and {sci(100 * uplift.rmse / uplift.baseline_rmse)} % "
     f"of the baseline's error. The paper's recipe has {sci(min(gains))} to {sci(max(gains))} times the defaults' errors."
 )
-model = models["topography", "combined"]
+chapter.expect(max(gains) < 5, "the two recipes have errors of the same order")
+
+# %% [markdown]
+# Two quite different regressors end with errors of the same order. That is a second clue: what limits them is probably in the runs, and not in the method.
+#
+# Here is the combined surrogate of topography. Make the slabs denser, and watch the Po basin sink. Then make the asthenosphere denser by as much, and watch it come back: a slab's load is only its difference
+# from the rock around it.
+
+# %% tags=["hide-input"]
 chapter.explorer(
     model,
     "alps_lamem",
     title="Topography of the Alps in LaMEM",
-    outlines=geography.outlines().values(),
+    **pictures.explorer_options(model),
 )
 
 # %% [markdown]
@@ -300,7 +353,8 @@ chapter.explorer(
 # Not all of that error troubles a surrogate. Our ensembles start every run from the same markers, and an error that
 # is the same in all runs, or changes steadily with the parameters, is learnt as if it were geology. What hurts is
 # *roughness*: wiggles in the result as the parameters change smoothly. To see them, we made nine runs in equal steps
-# along a line through each scenario's parameters, and the same nine with other markers.
+# along a line through each scenario's parameters, and the same nine with other markers. Reading a program's noise from
+# runs along a line is an idea of [Moré and Wild (2011)](https://doi.org/10.1137/100786125).
 #
 # At each place we take the difference of the two sets, and subtract the straight line that fits it best. That leaves
 # residuals $r_i$ in $n$ runs. The line has used up two of the $n$ values, and a difference holds the noise of two runs.
@@ -312,6 +366,7 @@ chapter.explorer(
 
 # %%
 lines = xr.load_dataset(alps.LAMEM / "lines.nc").set_xindex("check")
+checks = xr.load_dataset(alps.LAMEM / "checks.nc").set_xindex("check")  # single runs
 
 
 def wiggles(field, scenario):
@@ -347,9 +402,6 @@ show(
 )
 
 
-checks = xr.load_dataset(alps.LAMEM / "checks.nc").set_xindex("check")
-
-
 def change_by(check, field="topography"):
     change = checks[field].sel(check=check) - checks[field].sel(check="reference")
     return np.sqrt((change**2).mean())
@@ -364,14 +416,21 @@ say(
 )
 
 # %% [markdown]
+# A solver without noise would draw flat lines at zero in both panels. LaMEM's zigzag from one run to the next, and more widely when the densities change. No smooth function of the parameters can follow that.
+#
 # ### The same study without noise
 #
-# Now we repeat both scenarios with `relax`, for the very same parameters. These *twins* have the same driving forces,
-# the same unsettled deep flow and the same sparse runs. If the first two reasons were enough, their surrogates would
-# be as bad as LaMEM's.
-#
-# We also vary the number of runs. Error against the number of training runs is called a *learning curve*. We fit to
-# random subsets, three of each size. A subset is a little less even than a hypercube of its own would be, so the curve
+# Now we repeat both scenarios with our own solver, `relax`, for the very same parameters. We call these runs *twins* of LaMEM's. They have the same driving forces,
+# the same unsettled deep flow and the same sparse runs, but no markers. If the first two reasons were enough, their surrogates would
+# be as bad as LaMEM's. Their manifests differ from LaMEM's mainly in the line `forward`.
+
+# %%
+chapter.manifest("alps_density")
+chapter.manifest("alps_viscosity")
+
+# %% [markdown]
+# We also vary the number of runs. Error against the number of training runs is called a [*learning curve*](../book/glossary.md#learning-curve). We fit to
+# random subsets of each size, and the full profile takes the median of several. A subset is a little less even than a hypercube of its own would be, so the curve
 # errs on the safe side. ([`nirb.learning_curve`](16_spending_runs.ipynb) draws such a curve with no validation runs.)
 
 # %%
@@ -381,11 +440,14 @@ for name in ("density", "viscosity"):
     studies["relax", name] = simulate(f"alps_{name}")
 
 
+repeats = 3 if chapter.full() else 1
+
+
 def learning_curve(runs, unseen, fit=nirb.fit, sizes=(12, 25, 50, 100)):
     """The median validation error for each number of runs, and for all of them."""
     random, curve = np.random.default_rng(0), {}
     for size in (n for n in sizes if n < len(runs)):
-        subsets = [runs[random.permutation(len(runs))[:size]] for _ in range(3)]
+        subsets = [runs[random.permutation(len(runs))[:size]] for _ in range(repeats)]
         curve[size] = np.median(
             [fit(subset).validate(unseen).rmse for subset in subsets]
         )
@@ -407,8 +469,8 @@ for (solver, name), curve in curves.items():
     left.loglog(
         curve.keys(), curve.values(), marker="o", label=f"{solver}, {name}", **style
     )
-    runs = studies[solver, name][0].topography.values
-    anomalies = (runs - runs.mean(axis=0)).reshape(len(runs), -1)
+    heights = studies[solver, name][0].topography.values
+    anomalies = (heights - heights.mean(axis=0)).reshape(len(heights), -1)
     squares = np.linalg.svd(anomalies, compute_uv=False) ** 2
     right.semilogy(
         np.sqrt(np.cumsum(squares[::-1])[::-1] / anomalies.size)[:41], **style
@@ -424,7 +486,11 @@ show(
     alt="The curves of relax keep falling. LaMEM's level off at a few metres.",
 )
 reached = {
-    (f, *key): nirb.fit(runs[f]).validate(unseen[f]).rmse.item()
+    (f, *key): (
+        errors[f, key[1]]
+        if key[0] == "LaMEM"
+        else nirb.fit(runs[f]).validate(unseen[f])
+    ).rmse.item()
     for key, (runs, unseen) in studies.items()
     for f in units
 }
@@ -445,8 +511,17 @@ with_markers, without = (
 viscous = curves["LaMEM", "viscosity"]
 say(
     f"Without markers, the density scenario's error falls from {sci(with_markers)} to **{sci(without)} m**, so the physics and the "
-    "sparse runs are not the cause, as far as `relax` has them. "
-    f"Nor is it the count of runs: from 100 of them, the viscosity scenario has {sci(viscous[100])} m, and from 25 it has {sci(viscous[25])} m."
+    "sparse runs are not the cause, as far as `relax` has them. Nor is it the count of runs: in LaMEM, the viscosity scenario has "
+    + ", ".join(f"{sci(error)} m from {size}" for size, error in viscous.items())
+    + " runs."
+)
+chapter.expect(without < with_markers / 30, "the twins' errors are far smaller")
+chapter.expect(
+    all(
+        near(reached["topography", "LaMEM", n], noise["topography", n], 3)
+        for n in ("density", "viscosity")
+    ),
+    "the surrogates' errors are about the measured noise",
 )
 dense_report, viscous_report = (
     errors["topography", name] for name in ("density", "viscosity")
@@ -456,14 +531,18 @@ say(
     f"viscosity runs do. As a share of that spread, the two errors are {sci(100 * dense_report.rmse / dense_report.baseline_rmse)} % and "
     f"{sci(100 * viscous_report.rmse / viscous_report.baseline_rmse)} %."
 )
+chapter.expect(
+    near(*(r.rmse / r.baseline_rmse for r in (dense_report, viscous_report)), 2),
+    "both scenarios are equally hard in proportion to their spread",
+)
 
 # %% [markdown]
 # So the answer has two parts. **Noise sets the size of both errors.** The two solvers agree on the first few modes. Then those of `relax` go on
 # fading, while LaMEM's stop at a floor, and so does its error. That floor is about the noise that we measured. And **the density scenario
 # is worse because more happens in it.** Its noise grows with its spread, so that in proportion it is no harder at all. The noiseless
-# twins keep the same order, at a thousandth of the size.
+# twins keep the same order, at a tiny fraction of the size.
 #
-# Why should densities make more noise? They move the surface and the rock by kilometres from run to run, and viscosities by a few
+# Why should densities make more noise? Our reading is this. They move the surface and the rock by kilometres from run to run, and viscosities by a few
 # hundred metres. So in the density scenario, different markers cross different cell walls in every run. The sparse runs then make it
 # worse. Roughness is not random, and runs that lie close enough together can learn some of it, as the 200 runs of two parameters do
 # for uplift. A hundred runs of six parameters cannot.
@@ -473,7 +552,7 @@ say(
 #
 # ### Were 200 runs needed?
 #
-# The paper guessed that about a hundred runs would have done for the viscosity scenario. We can try its recipe on half
+# The paper guessed that slightly more than a hundred runs would have done for the viscosity scenario. We can try its recipe on half
 # of ours.
 
 # %%
@@ -483,8 +562,12 @@ halved = learning_curve(
     fit=lambda runs: by_the_paper(runs, "viscosity"),
     sizes=[100],
 )
+halving = ", and ".join(
+    f"{sci(error)} m from {size} runs" for size, error in halved.items()
+)
+fewer, more = halved[min(halved)], halved[max(halved)]
 say(
-    f"The error is {sci(halved[100])} m from 100 runs, and {sci(halved[200])} m from 200."
+    f"The error in topography is {halving}. So the further runs bought {sci(fewer - more, 1)} m, in a model that misses the real ground by hundreds of metres."
 )
 
 # %% [markdown]
@@ -512,111 +595,151 @@ pays_back = (count * one_run + fitting) / (one_run - prediction)
 say(
     f"A run of LaMEM took {duration(one_run)}, and a prediction takes {duration(prediction)}: a speed-up of {sci(one_run / prediction)}. "
     f"The {count} runs and the fit of {duration(fitting)} have paid for themselves after {np.ceil(pays_back):.0f} questions. "
-    "The paper's finer runs took eight hours and its predictions 2 to 3 ms, which is its speed-up of 10⁷."
+    "The paper's finer runs took eight hours and its predictions 2 to 3 ms, which is its speed-up of 10⁷. The slower the simulator, the larger the speed-up, so it says little about the surrogate."
 )
 
 # %% [markdown]
 # ## Paper beside this book
 #
-# All our values here are for the paper's recipe. Where there are three, they belong to the density, the viscosity and the
-# combined scenario. We chose our ranges to match the paper's magnitudes, so those are not listed.
+# All our values here are for the paper's recipe. We chose our ranges to match the paper's magnitudes, so those are not listed as findings.
 
 
 # %% tags=["hide-input"]
 def three(values, field, unit=""):
-    named = (
-        f"{name} {sci(values[field, name]) if unit else values[field, name]}"
+    return ", ".join(
+        f"{name} scenario "
+        + (f"{sci(values[field, name])} {unit}" if unit else str(values[field, name]))
         for name in scenarios
     )
-    return ", ".join(named) + (f" {unit}" if unit else "")
 
 
-def least_for_viscosity(values, field):
-    return min(scenarios, key=lambda name: values[field, name]) == "viscosity"
+def least_for_viscosity(statement, values, field, unit=""):
+    least = min(scenarios, key=lambda name: values[field, name])
+    rule = "the viscosity scenario has the least"
+    return Finding(
+        statement, "yes", three(values, field, unit), rule, least == "viscosity"
+    )
 
 
 paper = chapter.published("alps")["paper"]
 modes = {case: papers[case].n_modes for case in cases}
-bits = {(f, n): entropies[f][n].mean().item() for f, n in cases}
+mean_bits = {(f, n): entropies[f][n].mean().item() for f, n in cases}
 gap = (rmse["topography", "density"] / on_training["topography", "density"]) ** 2
 miss = misses["topography", "density"]
 smoothness = xr.corr(miss, miss.shift(x=1)).item()
 sizes = [largest["topography", name] for name in scenarios]
-chapter.compare(
+main = [
+    Finding(
+        "Largest error in a typical run's Alpine topography (Fig. 2)",
+        "tens of metres; metres in the viscosity scenario",
+        three(largest, "topography", "m"),
+        "10 to 100 m; 1 to 10 m in the viscosity scenario",
+        max(sizes) < 100 and min(sizes[::2]) > 10 > sizes[1] > 1,
+    ),
+    Finding(
+        "Largest error in a typical run's Alpine uplift (Fig. 2)",
+        "under 1 mm/yr",
+        three(largest, "uplift", "mm/yr"),
+        "all under 1 mm/yr",
+        all(largest["uplift", n] < 1 for n in scenarios),
+    ),
+    *(
+        least_for_viscosity(
+            f"The RMSE of Alpine {f} is least when only viscosities vary", rmse, f, unit
+        )
+        for f, unit in units.items()
+    ),
+]
+chapter.findings(
     "2025",
-    {
-        "Modes of topography (Fig. 2)": (
-            "density 20, viscosity 12, combined 24",
-            three(modes, "topography"),
-            verdict(
-                all(map(near, counts, paper["topography_modes"])),
-                "by over a factor of 1.5",
-            ),
-        ),
-        "Topography needs the fewest modes for viscosity": (
-            "yes",
-            three(modes, "topography"),
-            verdict(least_for_viscosity(modes, "topography"), "another needs fewer"),
-        ),
-        "Largest error in a run's topography (Fig. 2)": (
-            "tens of m; for viscosity, m",
-            three(largest, "topography", "m"),
-            verdict(
-                100 > max(sizes) > min(sizes[::2]) > 10 > sizes[1] > 1,
-                "another order of magnitude",
-            ),
-        ),
-        "Largest error in a run's uplift (Fig. 2)": (
-            "under 1 mm/yr",
-            three(largest, "uplift", "mm/yr"),
-            verdict(all(largest["uplift", n] < 1 for n in scenarios), "it is larger"),
-        ),
-        **{
-            f"The error in {f} is least for viscosity": (
-                "yes",
-                three(rmse, f, unit),
-                verdict(least_for_viscosity(rmse, f), "another's is less"),
+    [
+        *main,
+        *(
+            Finding.number(
+                f"Modes of Alpine topography, {name} scenario (Fig. 2)",
+                theirs,
+                count,
+                why="the paper's tolerance lies below our runs' noise",
             )
-            for f, unit in units.items()
-        },
-        "Topography, density scenario: validation MSE over training MSE": (
-            "about 100",
-            sci(gap),
-            verdict(near(gap, 100, 10), "by over a factor of 10"),
+            for name, theirs, count in zip(
+                scenarios, paper["topography_modes"], counts, strict=True
+            )
         ),
-        "The error has a pattern, and is not random noise": (
-            "yes",
-            f"neighbours' errors correlate at {sci(smoothness)}",
-            verdict(smoothness > 0.5, "under 0.5"),
+        least_for_viscosity(
+            "Alpine topography needs the fewest modes when only viscosities vary",
+            modes,
+            "topography",
         ),
-        "Uplift needs more modes for viscosity than for density": (
+        Finding(
+            "Alpine uplift needs more modes when viscosities vary than when densities do",
             "yes",
             three(modes, "uplift"),
-            verdict(
-                modes["uplift", "viscosity"] > modes["uplift", "density"],
-                "it needs no more",
-            ),
+            "more for viscosity than for density",
+            modes["uplift", "viscosity"] > modes["uplift", "density"],
         ),
-        "Uplift needs as many modes for density as combined": (
-            "yes",
+        Finding(
+            "Alpine uplift needs as many modes when densities vary as when all parameters do",
+            "identical",
             three(modes, "uplift"),
-            verdict(
-                near(modes["uplift", "density"], modes["uplift", "combined"]),
-                "by over a factor of 1.5",
-            ),
+            "density and combined within a factor of 1.5",
+            near(modes["uplift", "density"], modes["uplift", "combined"]),
         ),
-        **{
-            f"The entropy of {f} is least for viscosity (Fig. {number})": (
-                "yes",
-                three(bits, f, "bits"),
-                verdict(least_for_viscosity(bits, f), "another's is less"),
+        Finding.number(
+            "Validation over training mean squared error of Alpine topography, density scenario",
+            100,
+            gap,
+            factor=10,
+        ),
+        Finding(
+            "The error in Alpine topography has a pattern, unlike random noise",
+            "yes",
+            f"errors at neighbouring points correlate at {sci(smoothness)}",
+            "correlation over 0.5",
+            smoothness > 0.5,
+        ),
+        *(
+            least_for_viscosity(
+                f"The runs' mean entropy of Alpine {f} is least when only viscosities vary (Fig. {number})",
+                mean_bits,
+                f,
+                "bits",
             )
             for f, number in (("topography", 5), ("uplift", 6))
-        },
-        "About 100 viscosity runs would do": (
-            "a guess",
-            f"{sci(halved[100])} m from 100 runs, {sci(halved[200])} m from 200",
-            verdict(halved[100] < 2 * halved[200], "the error more than doubles"),
+        ),
+        Finding(
+            "About 100 runs would do for the Alpine viscosity scenario",
+            "likely, but not tested",
+            f"RMSE of topography {halving}",
+            "the fewer runs have under twice the error",
+            fewer < 2 * more,
+        ),
+    ],
+)
+chapter.expect(all(row.holds for row in main), "the paper's main findings hold")
+chapter.set_ups(
+    "2025",
+    {
+        f"Training and validation runs, Alpine {name} scenario": (
+            "{} and {}".format(*paper["runs"][name]),
+            f"{len(train[name].sample)} and {len(validation[name].sample)}",
+        )
+        for name in scenarios
+    }
+    | {
+        "Networks for the Alps": (
+            "in its Fig. 2, which we could not see",
+            "from a search on the training runs",
+        )
+    },
+)
+chapter.timings(
+    "2025",
+    {
+        "One prediction of Alpine topography": ("2 to 3 ms", duration(prediction)),
+        "Its speed-up over a run of LaMEM": ("10⁷", sci(one_run / prediction)),
+        "Questions after which the Alpine surrogate has paid for itself": (
+            "a couple of hundred",
+            f"{np.ceil(pays_back):.0f}",
         ),
     },
 )
@@ -635,6 +758,13 @@ chapter.compare(
 #   *before* the ensemble.
 # - Noise fills the late modes and puts a floor under the error. More parameters make that floor harder to get below.
 # - A learning curve tells whether more runs are worth their cost.
+#
+# [The next chapter](09_alps_depth.ipynb) follows the same runs down into the mantle.
+#
+# ## Further reading
+#
+# - Sections 4.1, 4.3 and 5 of [Degen et al. (2025)](https://doi.org/10.5194/gmd-18-9219-2025) have the study that we repeated, and the authors' own discussion of the puzzle.
+# - [Moré and Wild (2011)](https://doi.org/10.1137/100786125) estimate a program's noise from the differences of a few runs along a line. They need no second set of markers, so their way suits any simulator.
 
 # %% [markdown]
 # ## Exercises
@@ -688,16 +818,20 @@ chapter.table_of_rows(
         for name, fitted in fits.items()
     }
 )
+without_it, with_it = (
+    m.validate(validation["combined"].uplift).rmse for m in fits.values()
+)
+chapter.expect(with_it > 0.8 * without_it, "the threshold does not lower the error")
 
 # %% [markdown] tags=["solution"]
-# It does not. Marker noise sits on large values as much as on small ones. And the threshold adds a jump of 0.1 mm/yr along a
+# It does not. Marker noise sits on large values as much as on small ones. And the threshold adds a jump along a
 # line that moves from run to run, which is more noise.
 #
 # ```{solution-end}
 # ```
 
 # %% [markdown]
-# ```{exercise} Do the scenarios add up? · a small project
+# ```{exercise} Do the scenarios add up? · 30 minutes
 # :label: surface-superpose
 #
 # Could the two smaller ensembles replace the combined one? Predict the combined validation runs as the density
@@ -725,6 +859,62 @@ for field, unit in units.items():
 # %% [markdown] tags=["solution"]
 # The viscosities decide how much of a load has been answered so far, so their effect *multiplies* that of the densities.
 # Studies that vary one group at a time miss such interactions. [Sobol indices](14_sensitivity.ipynb) measure them.
+#
+# ```{solution-end}
+# ```
+
+# %% [markdown]
+# ```{exercise} More runs, or better runs? · project, about 4 hours
+# :label: surface-budget
+#
+# You have computer time for one more ensemble of the density scenario. Should it have more runs, or less noise in each? Write a page of advice, with figures.
+#
+# 1. For each mode of LaMEM's topography, compare the predicted coefficients of the validation runs with their true ones. How many modes can be predicted at all?
+# 2. Add artificial noise to the twins' training runs, and validate against their clean validation runs. Try noise that is independent at each place, and noise that is smooth on the map. Which does the POD remove?
+# 3. With smooth noise of LaMEM's size, map the error against the number of runs and the size of the noise.
+# 4. Suppose that halving the noise makes a run four times as expensive. Where does a fixed budget give the least error? How sure are you, after several seeds?
+# ```
+
+# %% [markdown] tags=["solution"]
+# ```{solution-start} surface-budget
+# :class: dropdown
+# ```
+#
+# Here is the first step. For each mode we divide the error of its coefficient by the size of that coefficient. A ratio of one means that predicting zero would be as good.
+
+# %% tags=["solution"]
+unlearnt = {}
+for solver in ("LaMEM", "relax"):
+    runs, unseen = (found.topography for found in studies[solver, "density"])
+    fitted = nirb.fit(runs, modes=30)
+    true, predicted = (
+        fitted.project(unseen).values,
+        fitted.project(fitted.predict(unseen)).values,
+    )
+    unlearnt[solver] = np.linalg.norm(predicted - true, axis=0) / np.linalg.norm(
+        true, axis=0
+    )
+
+# %% tags=["solution", "hide-input"]
+figure, axes = plt.subplots(figsize=(6, 3))
+for (code, ratios), colour in zip(unlearnt.items(), ("C1", "C0"), strict=False):
+    axes.semilogy(np.arange(len(ratios)) + 1, ratios, "o-", color=colour, label=code)
+axes.axhline(1, color="0.5", ls=":")
+axes.set(xlabel="mode", ylabel="error over size of the coefficient")
+axes.legend()
+show(
+    figure,
+    "How well each mode's coefficient is predicted in the density scenario's validation runs.",
+    alt="LaMEM's curve comes near one after about ten modes. That of relax stays well below it.",
+)
+chapter.expect(
+    np.median(unlearnt["LaMEM"]) > 0.5 > np.median(unlearnt["relax"]),
+    "most of LaMEM's modes cannot be predicted, and most of the twin's can",
+)
+
+# %% [markdown] tags=["solution"]
+# LaMEM's first modes are the loads, and are learnt well. Most of the later ones are hardly learnt at all, while the twin's still are. For the second step, expect independent noise to spread over
+# all possible patterns, so that little of it lies in the few modes that matter. Smooth noise looks like geology, and stays.
 #
 # ```{solution-end}
 # ```

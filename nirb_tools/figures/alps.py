@@ -15,6 +15,7 @@ from scipy.interpolate import make_interp_spline
 from nirb_cases.alps import region, sketches
 from nirb_cases.alps.maps import X, Y, elevation
 from nirb_cases.alps.structure import SLAB_DEPTHS, structure
+from nirb_core import Surrogate
 
 from . import WIDTH, geography, maps
 from .geography import HALO
@@ -31,6 +32,39 @@ LAYERS = {
 SLAB, ASTHENOSPHERE = "#2a5d8f", "#f6ece2"
 EASTING = 650.0  # km: the section, near 11 E
 NORTHINGS = {"Apennines": 4890, "Po basin": 5000, "Alps": 5180, "Molasse basin": 5340}  # km, on it
+#: The parameters and axes in plain words, for the sliders.
+LABELS = {
+    "rho_sediments": "Density of the sediments",
+    "rho_upper_crust": "Density of the upper crust",
+    "rho_lower_crust": "Density of the lower crust",
+    "rho_lithosphere": "Density of the plate",
+    "rho_slab": "Density of the slabs",
+    "rho_asthenosphere": "Density of the asthenosphere",
+    "sediment_deficit": "Lighter sediments",
+    "lower_crust_excess": "Denser lower crust",
+    "moho_contrast": "Lighter crustal root",
+    "adria_excess": "Denser Adria",
+    "lithosphere_excess": "Denser plate",
+    "slab_excess": "Denser slabs",
+    "eta_lithosphere": "Viscosity of the plate",
+    "eta_asthenosphere": "Viscosity of the asthenosphere",
+    "x": "easting",
+    "y": "northing",
+}
+
+
+def explorer_options(model: Surrogate) -> dict[str, Any]:
+    """Plain labels, coasts and a few names, for the sliders of an Alpine surrogate."""
+    named = {"Alps": "A L P S", "Po basin": "Po basin", "Apennines": "Apennines"}
+    return {
+        "axes": ("x", "y"),
+        "labels": {name: LABELS[name] for name in (*model.parameters, "x", "y")},
+        "outlines": geography.outlines().values(),
+        "places": {
+            name: tuple(map(float, region.project(*geography.REGIONS[key][:2])))
+            for name, key in named.items()
+        },
+    }
 
 
 def on_fine_map(values: np.ndarray) -> xr.DataArray:
