@@ -48,6 +48,7 @@ class Observations:
         """Check measurements, and drop their gaps. For the surrogate, see :func:`locate`."""
         grid = model.grid
         if isinstance(observed, pd.DataFrame):
+            _check_one_run(observed, model)
             observed = _from_table(observed, grid)
         if not isinstance(observed, xr.DataArray):
             raise ValueError(f"observed must be a DataArray or a DataFrame, not {type(observed)}.")
@@ -93,6 +94,15 @@ class Observations:
         blend = layout.curve.matrix(layout.times, self.times)
         pairs = zip(fields.swapaxes(0, 1), blend.T, strict=True)
         return np.asarray(sum((self.space @ m.T).T * share for m, share in pairs if share.any()))
+
+
+def _check_one_run(table: pd.DataFrame, model: Surrogate) -> None:
+    for name in model.parameters:
+        if name in table and table[name].nunique() > 1:
+            raise ValueError(
+                f"The parameter {name!r} differs between the rows, but all observations must be of "
+                "one run. Calibrate on the rows of one value, and hold it at that."
+            )
 
 
 def _from_table(table: pd.DataFrame, grid: Grid) -> xr.DataArray:

@@ -76,6 +76,12 @@ def distributions(
 
 
 def _check_within(model: Surrogate, parameters: Sequence[Parameter]) -> None:
+    for p, own in zip(parameters, model.inputs, strict=True):
+        if p.choices != own.choices:  # Their indices would mean other things.
+            raise ValueError(
+                f"The model's {own.name!r} is {own}, and cannot take the distribution {p}. Fix it "
+                "at one value, or give propagate a table of draws."
+            )
     ends = np.array([(p.low, p.high) for p in parameters], dtype=float).T
     for end, column in np.argwhere(~model.training.box.holds(ends)):
         own = model.inputs[column]

@@ -55,7 +55,7 @@ def maps(panels: Sequence[Map], guide: xr.DataArray, mesh: xr.Dataset, time: Any
     chosen = _moment(guide, time)
     chosen |= cut(guide.isel(chosen))
     through = guide.isel(chosen)
-    shape, window = _window(through)
+    shape, limits = window(through)
     columns = min(len(panels), 2 if shape < 0.35 or len(panels) == 4 else 3)
     groups = [
         [p for p in panels if p.quantity == q] for q in dict.fromkeys(p.quantity for p in panels)
@@ -78,11 +78,11 @@ def maps(panels: Sequence[Map], guide: xr.DataArray, mesh: xr.Dataset, time: Any
         assert artist is not None  # Only lines have none.
         figure.colorbar(artist, ax=block, label=group[0].quantity, aspect=8 * height * len(block))
     _label_outer(grid)
-    if window:
+    if limits:
         upside_down = grid[0, 0].yaxis_inverted()
-        grid[0, 0].set(xlim=window[0], ylim=window[1][::-1] if upside_down else window[1])
+        grid[0, 0].set(xlim=limits[0], ylim=limits[1][::-1] if upside_down else limits[1])
     grid[0, 0].locator_params(nbins=4)
-    words = [where(guide, chosen), "close up on where it varies" if window else ""]
+    words = [where(guide, chosen), "close up on where it varies" if limits else ""]
     figure.suptitle(label(", ".join(filter(None, words))), fontsize=10)
     return figure
 
@@ -217,7 +217,7 @@ def _place(field: xr.DataArray) -> Placement:
     return place(field.isel(time=0, missing_dims="ignore"))
 
 
-def _window(guide: xr.DataArray) -> tuple[float, list[tuple[float, float]]]:
+def window(guide: xr.DataArray) -> tuple[float, list[tuple[float, float]]]:
     """A map's height over its width, and for a close-up the limits of its two axes."""
     positions = [guide[name] for name in _place(guide).positions]
     if len(positions) > 2:  # A solid is cut across its thinnest direction.

@@ -180,7 +180,7 @@ def _ticks(axis: Axis, p: Parameter, edges: np.ndarray) -> None:
     ticks = np.asarray(MaxNLocator(4, integer=p.discrete).tick_values(low, high))
     if p.scale == "log" and high > 5 * low:
         decades = 10.0 ** np.arange(np.floor(np.log10(low)), np.log10(high) + 1)
-        ticks = np.outer(decades, [1] if high > 100 * low else [1, 3]).ravel()
+        ticks = np.outer(decades, [1] if high > 100 * low else [1, 2, 5]).ravel()
     ticks = ticks[(ticks >= low) & (ticks <= high)]
     axis.set_major_locator(FixedLocator(ticks.tolist(), nbins=4))
     axis.set_major_formatter("{x:.6g}")

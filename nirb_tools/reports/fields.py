@@ -100,7 +100,9 @@ def _propagation_section(name: str, result: xr.Dataset, model: Surrogate) -> Sec
     caption = "The mean and the outermost quantiles. They include the surrogate's error."
     alt = f"The mean of {name} and its uncertainty"
     pictures = _in_space_and_time(analyses.spread, result, model, alt, caption)
-    findings = []
+    findings, now = [], result["spread"].isel(time=-1, missing_dims="ignore")
+    if now.size > FEW:
+        findings.append(f"The spread is largest at {where(now, peak(now))}.")
     if "probability" in result:
         limit = f"{result['probability'].limit:g} {model.grid.units}".rstrip()
         caption = f"The share of the draws in which {name} is above {limit}."
@@ -109,7 +111,7 @@ def _propagation_section(name: str, result: xr.Dataset, model: Surrogate) -> Sec
         alt = f"The probability that {name} exceeds {limit}"
         if result["spread"].size > 1:
             pictures.append(Picture(partial(analyses.probability, result, model), alt, caption))
-        findings = _chances(result, limit)
+        findings += _chances(result, limit)
     return Section(name, "", findings, [_values(result, model)], pictures)
 
 

@@ -196,6 +196,13 @@ def test_a_rock_type_in_indices_and_probabilities(rocks):
     assert chances == pytest.approx([(0.4 + 0.1 + 0.9) / 3, 0.9], abs=0.01)
 
 
+def test_other_choices_and_rows_of_different_runs_are_refused(rocks):
+    with pytest.raises(ValueError, match="cannot take the distribution clay or salt"):
+        nirb.propagate(rocks, parameters=[nirb.Parameter.categorical("rock", ["clay", "salt"])])
+    with pytest.raises(ValueError, match="'a' differs between the rows"):
+        nirb.calibrate(rocks, pd.DataFrame({"a": [0.1, 0.2], "u": 1.0}), 0.1)
+
+
 def test_a_parameter_that_follows_from_the_rock_type_is_refused():
     rock, kind = nirb.Parameter.categorical("rock", list("abcde")), np.arange(30) % 5
     porosity = np.array([0.1, 0.3, 0.05, 0.25, 0.15])[kind]

@@ -73,6 +73,8 @@ def test_a_laboratorys_list_with_one_value_a_row(read):
     table = read(text)
     assert list(table.salt_qualifier) == ["<", ""] and table["head"].iloc[1] == 1.5
     assert table.head_sigma.iloc[1] == 0.1 and np.isnan(table["head"].iloc[0])
+    with pytest.warns(UserWarning, match="Ignoring the table's rows of .'iron'"):
+        assert len(read(text + "1,10,iron,5,,mg/l\n")) == 2
     with pytest.raises(ValueError, match="given in mg/l, but is needed in kg/m3"):
         read(text.replace("kg/m3", "mg/l"))
 
@@ -116,6 +118,7 @@ def test_a_workbook_with_dates(model, tmp_path):
         (CLEAN.replace("1.5,", "1.5 m,"), "line 2, head: '1.5 m' is not a number"),
         ("x,time,head,salt,error\n1,1,1,1,1\n", "not clear to which field the column 'error'"),
         ("x,time,level\n1,1,1\n", "no header has a column for 'head' or 'salt'"),
+        ("x,time,a,head\n1,1,2,3\n", "'a' is one of the model's parameters"),
         ("x,time,head\n1,1,\n", "no measurements"),
         ("x,date,head\n1,01/02/2024,1\n", "01/02/2024 can be read in two ways"),
         ("x,date,head\n1,13/02/2024,1\n1,02/13/2024,1\n", "another order than the rest"),

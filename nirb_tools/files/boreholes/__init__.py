@@ -14,6 +14,7 @@ import pandas as pd
 
 from nirb_core import Surrogate
 from nirb_core.analysis.per_field import Model, fields_of
+from nirb_core.labels.grid import Grid
 
 from ..tables.body import filled_rows
 from ..tables.cells import NoHeader, Sheet, read_sheet
@@ -60,13 +61,21 @@ def read_boreholes(
         columns = _read_columns(sheet, fields)
         table = _table(columns, fields, "," if sheet.separator == ";" else ".")
         if columns.times:
-            grid = next(one.grid for one in fields.values() if one.grid.transient)
+            grid = _common_clock([fields[name].grid for name in columns.values])
             table["time"] = read_times(columns, table.pop("time"), grid, dates, start)
     except (ValueError, csv.Error) as error:
         raise ValueError(f"{path}: {str(error).rstrip('.')}.") from None
     if columns.ignored:
         warnings.warn(f"Ignoring the table's columns {columns.ignored}.", stacklevel=2)
     return table
+
+
+def _common_clock(grids: Sequence[Grid]) -> Grid:
+    """One column of times can serve only fields that count time alike."""
+    clocks = {grid.time_units: grid for grid in grids if grid.transient}
+    if len(clocks) > 1:
+        raise ValueError(f"its fields count time differently, in {sorted(clocks)}")
+    return clocks.popitem()[1]
 
 
 def _find_sheet(path: Path, fields: Mapping[str, Surrogate]) -> Sheet:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -64,6 +65,11 @@ class Columns:
             found.labels["name"] = name
         if any(model.grid.transient for model in used.values()):
             found.times = left.take_each(["time", "date"])
+        for name, column in left.take_each(next(iter(used.values())).parameters).items():
+            raise ValueError(
+                f"the column {column.title!r} is one of the model's parameters, which a table "
+                f"cannot set. Remove it, and if {name} is known, hold it at that value"
+            )
         found.ignored = [column.title for column in left.columns.values()]
         return found._with_measurements_only()
 
@@ -170,7 +176,11 @@ def _long(left: _Unclaimed, fields: Collection[str]) -> Found:
             errors[name] = error.only(rows)
     known = set(map(key, fields))
     if others := {o for o in owners if o and key(name_and_units(o)[0]) not in known}:
-        raise ValueError(f"the model has no field {min(others)!r}, only {', '.join(fields)}")
+        if not values:
+            raise ValueError(f"it lists {sorted(others)}, but the fields are {list(fields)}")
+        warnings.warn(f"Ignoring the table's rows of {sorted(others)}.", stacklevel=5)
+    if any(not owner and not is_gap(cell) for owner, cell in zip(owners, value.cells, strict=True)):
+        raise ValueError(f"a row has a {value.title!r}, but does not say of which field")
     return values, errors
 
 
