@@ -8,7 +8,7 @@ a power law that levels off where the simulator's own noise takes over.
 """
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +21,8 @@ from ..labels.runs import Runs
 from ..recipe import FewSnapshotsWarning
 from ..screening.columns import sample_columns
 from ..screening.refusal import refuse_bad_runs
+from ..surrogate import Surrogate
+from ..uncertainty.report import expected_rmse
 
 #: The shares of the runs to which surrogates are fitted, and how many are fitted to each.
 SHARES, REPEATS = (0.2, 0.28, 0.4, 0.57, 0.8), 5
@@ -43,10 +45,11 @@ UNLEARNT = 0.5
 def learning_curve(field: xr.DataArray, target: float | None = None, **keywords: Any) -> xr.Dataset:
     """The error against the number of runs, and what more runs would gain.
 
-    Surrogates are fitted to parts of the training runs, and tested on the rest. That takes 25 fits,
-    on a sample of the cells. A part of a Latin hypercube is less even than a whole one, so the
-    errors are too high, and the estimates rough and mostly cautious. But they cannot foresee a
-    noise that the runs have not yet reached.
+    Surrogates are fitted to parts of the training runs, and tested on the rest. That shows how fast
+    the error falls. But a part of a design is less even than the whole, and its error higher. So
+    the law is moved to pass through the cross-validated error of all the runs. It takes 36 fits, on
+    a sample of the cells. The estimates are rough, and cannot foresee a noise that the runs have
+    not yet reached.
 
     Parameters
     ----------
@@ -60,7 +63,7 @@ def learning_curve(field: xr.DataArray, target: float | None = None, **keywords:
     Returns
     -------
     xarray.Dataset
-        - ``rmse(runs)``: the measured errors. ``law(runs)``: the power law that was fitted to them.
+        - ``rmse(runs)``: the errors of the parts. ``law(runs)``: the power law with their slope.
         - ``exponent``, ``noise``: its power, and the floor where it levels off, or 0 if none shows.
         - ``rmse_now``, ``rmse_doubled``: what it gives for all the runs, and for twice as many.
         - ``more_runs_help``: whether doubling them would remove 15 % of the error or more.
@@ -87,6 +90,8 @@ def learning_curve(field: xr.DataArray, target: float | None = None, **keywords:
     shows_noise = count >= RUNS_FOR_NOISE * int(np.count_nonzero(np.ptp(runs.mu, axis=0)))
     # The smallest parts say least of larger designs.
     law = PowerLaw.fit(sizes[-4:], errors[-4:], shows_noise)
+    whole = _fit(shuffled, keywords)
+    law = law.through(count, expected_rmse(whole.error_bars, whole.training))
 
     units = {"units": runs.summary.grid.units}
     results: dict[str, Any] = {
@@ -125,6 +130,11 @@ class PowerLaw:
         misfits = np.array([np.sum(np.log(law(runs) / errors) ** 2) for law in laws])
         return laws[misfits.argmin()] if misfits.min() < NOISE_EVIDENCE * misfits[0] else laws[0]
 
+    def through(self, runs: int, error: float) -> Self:
+        """The law of this shape that has this error at so many runs."""
+        ratio = error / self(runs)
+        return replace(self, factor=ratio * self.factor, noise=ratio * self.noise)
+
     def __call__(self, runs: Any) -> Any:
         return np.hypot(self.factor * np.asarray(runs, float) ** -self.exponent, self.noise)
 
@@ -141,9 +151,17 @@ def _some_cells(runs: Runs, random: np.random.Generator) -> xr.DataArray:
     chosen = random.permutation(unmasked)[: max(VALUES // len(grid.times), 200)]
     blocks = grid.blocks(runs.field, BLOCK)
     values = np.concatenate([u[..., np.isin(cells, chosen)] for cells, u in blocks], axis=2)
-    field = xr.DataArray(values, summary.coords, ("sample", "time", "cell"))
+    columns = zip(summary.distributions, summary.values.T, strict=True)
+    coords = {p.name: p.coordinate(column) for p, column in columns}
+    field = xr.DataArray(values, coords, ("sample", "time", "cell"))
     field = field.assign_coords(sample=np.arange(len(field)), time=grid.times)
     return field if grid.transient else field.isel(time=0, drop=True)
+
+
+def _fit(field: xr.DataArray, keywords: dict[str, Any]) -> Surrogate:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FewSnapshotsWarning)
+        return fit(field, keep=field["sample"].values, **keywords)  # They have been screened.
 
 
 def _error_of_parts(field: xr.DataArray, size: int, keywords: dict[str, Any]) -> float:
@@ -152,9 +170,7 @@ def _error_of_parts(field: xr.DataArray, size: int, keywords: dict[str, Any]) ->
     for start in np.arange(REPEATS) * len(field) // REPEATS:
         order = np.roll(np.arange(len(field)), -start)
         part, rest = field[order[:size]], field[order[size:]]
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", FewSnapshotsWarning)
-            model = fit(part, keep=part["sample"].values, **keywords)  # They have been screened.
+        model = _fit(part, keywords)
         values = as_array(model.inputs, {name: rest[name].values for name in model.parameters})
         predicted = model.evaluate(values, extrapolate=True).reshape(rest.shape)
         squares.append(np.nanmean((predicted - rest.values) ** 2))

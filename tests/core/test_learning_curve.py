@@ -26,10 +26,10 @@ def test_the_law_is_recovered_and_inverted(noise):
 
 
 def test_the_estimated_runs_give_the_wanted_error():
-    curve = nirb.learning_curve(kinked(nirb.latin_hypercube(PARAMETERS, 24)), target=0.006)
+    curve = nirb.learning_curve(kinked(nirb.latin_hypercube(PARAMETERS, 24)), target=0.003)
     assert curve.more_runs_help and curve.runs_needed > 30 and "needs about" in curve.verdict
     model = nirb.fit(kinked(nirb.latin_hypercube(PARAMETERS, int(curve.runs_needed))))
-    assert 0.002 < model.validate(kinked(nirb.random_design(PARAMETERS, 200))).rmse < 0.009
+    assert 0.001 < model.validate(kinked(nirb.random_design(PARAMETERS, 200))).rmse < 0.0045
 
 
 def test_noise_is_found_and_no_count_of_runs_gets_below_it():
