@@ -79,7 +79,8 @@ def test_maps_on_a_mesh_show_the_indices_and_leave_out_what_does_not_vary(model)
     drawn = figure.axes[0].collections[0]
     assert figure.get_suptitle() == "time = 1"
     assert np.nanmean(drawn.get_array()) == pytest.approx(0.5, abs=0.05)
-    assert min(path.vertices[:, 0].min() for path in drawn.get_paths()) == pytest.approx(1 / 3)
+    # The nodes at x = 0 are blank, and so is the mesh as far as half-way to the next ones.
+    assert min(path.vertices[:, 0].min() for path in drawn.get_paths()) == pytest.approx(1 / 6)
 
 
 @pytest.mark.parametrize(
