@@ -1,14 +1,20 @@
 # %% [markdown]
-# # The race
+# # The race: this library against three others
 #
-# Simulations are what a user pays for, so the measure of a tool is its error from a fixed number of runs. This chapter holds the library's
-# defaults against the three Python packages that one would pick in its place: SMT, EZyRB and pyMOR.
+# Simulations are what a user pays for, so the measure of a tool is its error from a fixed number of runs. This appendix holds the library's
+# defaults against three Python packages that one could pick in its place. All of them do what [the first chapter](01_method.ipynb) did: they take a
+# [POD](../book/glossary.md#pod) of the runs, and then learn the [coefficients](../book/glossary.md#coefficient) as functions of the parameters.
+# They differ in that second step, the regression, and so the race is really one between regressors.
+#
+# It is also an example of how to compare methods, which every student of surrogates must do sooner or later. We wrote one of the entrants, so
+# read it as you would read any author's comparison: look for the places where we could have helped ourselves.
 #
 # ```{admonition} What you will learn
 # - Which tool is the most accurate, on this book's studies and on three from other people's solvers, at what cost, and where a peer wins.
+# - What a fair comparison needs, and how to average its results.
 # - What makes the library's Gaussian process and its network accurate.
 #
-# You need [the first chapter](01_method.ipynb).
+# You need [the first chapter](01_method.ipynb), and the primers on [Gaussian processes](02_gaussian_processes.ipynb) and [networks](03_networks.ipynb).
 # ```
 
 # %%
@@ -17,11 +23,26 @@ import numpy as np
 import pandas as pd
 
 from nirb_tools import chapter
-from nirb_tools.chapter import duration, say, sci, show, table
+from nirb_tools.chapter import duration, expect, say, sci, show, table
 
 chapter.begin()
 
 # %% [markdown]
+# ## The entrants
+#
+# The *peers* are SMT ([Saves et al., 2024](https://doi.org/10.1016/j.advengsoft.2023.103571)), EZyRB ([Demo et al., 2018](https://doi.org/10.21105/joss.00661))
+# and pyMOR ([Milk et al., 2016](https://doi.org/10.1137/15M1026614)). Between them they offer six regressors, and we add two.
+#
+# | entrant | its regressor |
+# |---|---|
+# | nirb process | our default, a Gaussian process |
+# | nirb network | our network, which `regressor="nn"` chooses |
+# | SMT kriging | a Gaussian process for each coefficient. *Kriging* is another name for the same thing |
+# | EZyRB process | one Gaussian process with Matérn's kernel for all coefficients |
+# | EZyRB splines | a *thin-plate spline*: the surface through all runs that bends least. It has nothing to tune |
+# | pyMOR kernels | a sum of bell curves of one width, which are centred on the runs |
+# | EZyRB network, pyMOR network | networks with a few hidden layers |
+#
 # ## The nine sets
 #
 # A *set* is one field of one study. Six are from this book's own solvers. Our defaults were developed on the training runs of those studies, and the peers' were not,
@@ -35,6 +56,8 @@ chapter.begin()
 #
 # The first two set-ups are our choice, and were fixed before any tool was fitted to them. Their manifests are in `tests/benchmarks/race`.
 # They are new studies, but not new kinds of problem: another MODFLOW plume showed us the need for the roots described below, and LaMEM solves the same Alps as our own solver.
+#
+# The results are stored with the book. We read them into two tables, one of the sets and one with a row for each entrant on each set.
 
 # %%
 race = chapter.measured("race")
@@ -57,7 +80,9 @@ sizes = sets[["parameters", "training_runs", "validation_runs", "modes"]]
 table(sizes.rename(columns=lambda c: c.replace("_", " ")).rename_axis(index=None))
 
 # %% [markdown]
-# ## The method
+# The sets have two to eight parameters, and from 50 to 100 training runs. That is what a slow simulator allows. With thousands of runs the ranking could well be another.
+#
+# ## The rules
 #
 # Every entrant gets the same training runs, with the parameters scaled to their ranges. The peers get the logarithms of parameters that our default chooses, and the modes in the table:
 # as many as our default keeps, with or without a transform of the field, whichever is more. Each entrant is judged on validation runs that played no part in choosing our defaults.
@@ -101,13 +126,24 @@ def report(column, form=sci, label=str):
 # %% [markdown]
 # ## Accuracy
 #
-# The validation RMSE, with the best in bold.
+# The first table gives each entrant's [RMSE](../book/glossary.md#rmse) on the validation runs, in the field's units, with the best in bold. Read it along the rows.
+# Different rows have different units, and cannot be compared.
 
 # %% tags=["hide-input"]
 report("rmse", label=with_units)
 
 # %% [markdown]
-# To compare sets, divide our error by that of the best peer on the same set. Below 1 we lead. Ratios are averaged by their geometric mean, in which a half and a double cancel.
+# Within a row the runs and the modes are the same, so all of the difference comes from the regressor. On the smoothest sets it is a factor of ten or more.
+# On LaMEM's it is small, since that solver's own noise sets a floor which no regressor can pass.
+#
+# To compare sets, divide our error by that of the best peer on the same set. Below 1 we lead. That is a hard test, since it lets the peers send a different entrant to each set,
+# chosen with hindsight. The ratios $q_1, \dots, q_n$ are then averaged by their *geometric mean*,
+#
+# $$
+# \bar q = (q_1\, q_2 \cdots q_n)^{1/n} = \exp\Big( \frac{1}{n} \sum_i \ln q_i \Big),
+# $$
+#
+# in which a half and a double cancel. The first exercise shows what goes wrong with the ordinary mean.
 
 # %%
 best_peer = rmse[peers].min(axis=1)
@@ -166,13 +202,32 @@ show(
     "Error against the time to fit. Lower and further left is better. The bottom row holds the outside sets.",
     alt="Nine scatter plots. In most, one of the library's two regressors lies lowest, at a middling fit time.",
 )
-say("The RMSE of each entrant's worst run:")
+expect(
+    (
+        by_set("fit_seconds")["nirb process"] < by_set("fit_seconds")["SMT kriging"]
+    ).all(),
+    "our process fits faster than SMT's",
+)
+
+# %% [markdown]
+# Each panel is one set, and each mark one entrant. The splines (squares) need almost no time, since they search for nothing, and they pay for that with large errors.
+# The networks (triangles) and SMT's kriging lie far to the right. Our process lies to their left, because it searches for one kernel for several modes at a time.
+#
+# A mean over the validation runs can hide one bad prediction, which may be the one on which a decision rests. So the next table gives the RMSE of each entrant's worst run.
+
+# %% tags=["hide-input"]
 report("worst_run", label=with_units)
+worst = by_set("worst_run")
+worst_ratio = worst["nirb process"] / worst[peers].min(axis=1)
+say(
+    f"Our default's worst run has {sci((worst / rmse)['nirb process'].min())} to {sci((worst / rmse)['nirb process'].max())} times its RMSE. "
+    f"Against the best peer's worst run, its geometric mean is {sci(geometric_mean(worst_ratio))}."
+)
 
 # %% [markdown]
 # ## Cost
 #
-# The time to fit. Ours leaves out the error bars, which are measured when first needed, and take ten more fits.
+# A surrogate costs time twice: once to fit, and again for each prediction. The first table gives the time to fit. Ours leaves out the error bars, which are measured when first needed, and take ten more fits.
 
 # %% tags=["hide-input"]
 report("fit_seconds", duration)
@@ -193,6 +248,8 @@ report("peak_bytes", lambda size: sci(size / 1e6))
 
 # %% [markdown]
 # ## Where a peer wins
+#
+# Tables of this size make it easy to overlook a defeat. This list is computed from them, and names every set on which some peer beats our default.
 
 # %% tags=["hide-input"]
 measures = {
@@ -233,13 +290,15 @@ say("\n".join(lines))
 #
 # ## What makes the difference
 #
-# Our default is one idea from the textbook, a Gaussian process for the coefficients, and four refinements. Each was chosen by cross-validation on the training runs of the book's studies,
-# and none knows which study it is fitting.
+# Our default is one idea from the textbook, a Gaussian process for the coefficients, and five refinements. Each was chosen by cross-validation on the training runs of the book's studies,
+# the latest also on seven small problems with exact solutions, and none knows which study it is fitting.
 #
-# - **Neighbouring modes share a process.** A hundred values of one coefficient say little about twenty hyperparameters. Five coefficients say much more, and cost less.
+# - **Neighbouring modes share a process.** A hundred values of one coefficient say little about twenty hyperparameters. Eight coefficients say much more, and cost less.
 # - **Inputs are mixed.** Physics feels differences and ratios of parameters. The process learns such directions, where others only stretch the axes.
-# - **Inputs are warped**, to resolve the end of a range at which the field changes fastest.
-# - **The kernel has a long tail.** The Cauchy kernel is a blend of all length scales. It is smooth, and needs no exponential, which makes it fast.
+# - **Inputs are warped**, before the mixing and again after it, to resolve the end of a range at which the field changes fastest.
+# - **The amplitude may grow along a parameter.** A textbook process expects the same size of variation everywhere. But a rate or a density contrast multiplies a field,
+#   and a late mode may matter in only one corner of the ranges.
+# - **The kernel has a long tail.** The Cauchy kernel is a blend of all length scales. It is smooth, and needs no exponential, which makes it fast. Where left-out runs show a kink, Matérn's kernel takes its place.
 #
 # Before that, each fit makes three choices from its own training runs. [The chapter on trust](13_trust.ipynb) shows what goes wrong without them.
 #
@@ -275,8 +334,8 @@ if effect.max() > 1.05:
 # - **Several networks are averaged.** Their errors differ, and partly cancel.
 # - **Time becomes an input where fronts move.** The singular values tell: if half as many trajectories as runs still leave out a thousandth of the variation,
 #   the network tries maps for modes, as in [the chapter on infiltration](04_infiltration.ipynb). It keeps them only if it can fit its training runs with them.
-# - **With many rows, SOAP replaces L-BFGS.** Time as an input turns 100 runs into 3,100 rows, and a front needs a deep network with a wide last layer.
-#   SOAP takes Adam's steps along the principal axes of each layer's gradients, and gets much further on such a network in the same number of epochs.
+# - **With many rows, the optimiser changes.** With few, it is L-BFGS, which estimates the curvature of the loss from its last steps. Time as an input turns 100 runs into 3,100 rows, and a front needs a deep network.
+#   Then SOAP takes over: it rescales its steps as Adam does, but along the directions in which each layer's gradients vary most, and so gets much further in the same number of epochs.
 #
 # ## Summary
 #
@@ -284,10 +343,34 @@ if effect.max() > 1.05:
 # - From the same runs, the choice of regressor can change the error by a factor of ten or more.
 # - Among the peers, splines are the quickest to fit, and kriging with a length scale for each parameter is usually the most accurate.
 # - Any of these fits costs less than one run of a serious simulator. Choose by error.
+#
+# ## Further reading
+#
+# The three papers that are linked under "The entrants" describe the peers. Each package does much that this race does not test: SMT has many other kinds of surrogate,
+# and pyMOR the [intrusive methods](12_where_nirb_sits.ipynb).
 
 # %% [markdown]
 # ## Exercises
 #
+# ```{exercise} Averaging ratios · pencil and paper, 10 minutes
+# :label: race-mean
+#
+# Tool A has the errors 1 and 4 on two sets, and tool B has 4 and 1. Take the ordinary mean of the ratios A/B, and then of B/A. What does each author conclude?
+# Repeat with the geometric mean, and show that it can never contradict itself in this way.
+# ```
+
+# %% [markdown] tags=["solution"]
+# ```{solution-start} race-mean
+# :class: dropdown
+# ```
+#
+# The ratios are 1/4 and 4 in either direction, and their mean is 2.125. So each author finds that the other's tool has twice the error. The geometric mean is 1 for both.
+# In general $\ln(B/A) = -\ln(A/B)$, so the geometric mean of B/A is one over that of A/B: if one is below 1, the other is above.
+#
+# ```{solution-end}
+# ```
+
+# %% [markdown]
 # ```{exercise} Accuracy in units of runs · 5 minutes
 # :label: race-runs
 #
@@ -300,7 +383,9 @@ if effect.max() > 1.05:
 # ```
 
 # %% tags=["solution"]
-say(f"About {sci(100 * ratio['Alps, topography'] ** (-1 / 1.5))} runs.")
+say(
+    f"It must lower its error by our ratio, so it needs 100 times that ratio to the power −1/1.5, or about {sci(100 * ratio['Alps, topography'] ** (-1 / 1.5))} runs."
+)
 
 # %% [markdown] tags=["solution"]
 # ```{solution-end}
@@ -336,14 +421,19 @@ chapter.table_of_rows(
 )
 
 # %% [markdown] tags=["solution"]
+# Read each row for its least error. This study is very smooth, so the process needs few runs to learn its length scales. On a rougher field it takes more before it leads.
+#
 # ```{solution-end}
 # ```
 
 # %% [markdown]
-# ```{exercise} A race without validation runs · 30 minutes
+# ```{exercise} Project: a race of your own · half a day
 # :label: race-own
 #
-# To *choose* a regressor for your own data, you must not use the validation runs. Rank the three by five-fold cross-validation on 30 training runs.
+# Hold a race on a study of your choice, or on your own simulator. Write down the rules first: the runs, the entrants, what each may tune, and the measure.
+# To *choose* a regressor you must not use the validation runs, so rank the entrants by five-fold [cross-validation](../book/glossary.md#cross-validation).
+# Then repeat the race on five different subsets of the runs. Which differences are larger than that scatter? Finally add an entrant of your own, such as the network of
+# [chapter 3](03_networks.ipynb). The solution makes a start, with three regressors and 30 geothermal runs.
 # ```
 
 # %% [markdown] tags=["solution"]
