@@ -49,8 +49,9 @@ parts:
     chapters:
       - file: book/command
       - file: book/manifest
-      - file: book/formats
+      - file: book/python
       - file: book/api
+      - file: book/formats
       - file: book/benchmarks
       - file: book/changelog
       - file: book/contributing
