@@ -33,6 +33,7 @@ parts:
       - file: notebooks/15_calibration
       - file: notebooks/16_spending_runs
       - file: notebooks/17_own_simulator
+      - file: notebooks/18_doublet
   - caption: Appendix
     numbered: 1
     chapters:

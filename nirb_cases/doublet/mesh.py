@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import meshio
 import numpy as np
 
-#: The mesh ends this many well spacings from the wells.
+#: The mesh ends at least this many well spacings from the wells.
 REACH = 5.0
 
 
