@@ -67,8 +67,9 @@ chapter.begin()
 # K = K_s \sqrt{S_e}\, \Big[ 1 - \big( 1 - S_e^{1/m} \big)^m \Big]^2 ,
 # $$ (infiltration-conductivity)
 #
-# where $K_s$ is the conductivity of the saturated soil. Our section has four soils, which the code
-# counts from 0. Here are their two laws.
+# where $K_s$ is the conductivity of the saturated soil. We shall simulate a vertical section with four soils, whose
+# constants are in the module `forsyth`. The code counts the soils from 0, and `np.take` looks up a constant for one
+# soil or for a whole array of them. Lengths are in centimetres and times in days (d).
 
 
 # %%
@@ -107,7 +108,7 @@ show(
 )
 held, passed = soil_laws(initial, 2)
 say(
-    f"At the initial head of {sci(initial)} cm, soil 3 still has {100 * held:.0f} % of its pores full. Yet it conducts "
+    f"Our runs will start from a head of {sci(initial)} cm. There soil 3 still has {100 * held:.0f} % of its pores full. Yet it conducts "
     f"{sci(passed)} cm/d, which is **{sci(forsyth.CONDUCTIVITY[2] / passed)} times less** than when saturated. "
     "A little more water makes a soil far more conductive, and most of what follows comes from that."
 )
@@ -128,8 +129,9 @@ say(
 # $$ (infiltration-richards)
 #
 # The suction term is that of the heat equation. It draws water from wet soil into dry, in every
-# direction, and smooths the field. The gravity term carries water downward, and the wetter the soil,
-# the faster. So the wet soil behind catches up with the damp soil ahead, as a wave's crest catches up
+# direction, and smooths the field. The gravity term is $(dK/d\theta)\, \partial\theta/\partial z$, by the chain rule.
+# On its own it would carry each value of $\theta$ downward at the speed $dK/d\theta$, which is far greater in wetter
+# soil. So the wet soil behind catches up with the damp soil ahead, as a wave's crest catches up
 # with its foot. Steepening and smoothing come to a balance in a narrow *wetting front*, which travels.
 #
 # ## The set-up
@@ -182,7 +184,8 @@ show(
 # %% [markdown]
 # Two thin layers cover a deep soil, and in that lies a lens that is ten times as conductive. Water
 # enters through a strip of the top, and has no way out. `run_once` simulates the *reference run*,
-# with these values, and the retention curve turns its heads into saturations.
+# with these values. Its heads have the dimensions time, $z$ and $x$, with a map for each day. `zones` gives each cell's
+# soil, and the retention curve then turns the heads into saturations.
 
 # %%
 reference = run_once("infiltration")
@@ -239,12 +242,15 @@ expect(head[-1, 0].min() > 0, "the base is under water by the last day")
 # ## Why the solver can be trusted
 #
 # The paper used ParFlow ([Kuffour et al., 2020](https://doi.org/10.5194/gmd-13-1373-2020)). Our solver has the same
-# scheme. It balances the fluxes through each cell's faces, takes implicit steps in time, and solves
-# each step's nonlinear equations by Newton's method. Like ParFlow, it lets the pores swell slightly
-# under pressure. The project's tests compare it with ParFlow's own result for this section.
+# scheme. It balances the fluxes through each cell's faces, which is the method of *finite volumes*. Its steps in time
+# are *implicit*: they use the fluxes at the step's end, which keeps long steps stable. Each step is then a system of
+# nonlinear equations, and Newton's method solves it by linearising again and again. Like ParFlow, the solver lets the
+# pores swell slightly under pressure, so that even saturated soil can store a little more water. The project's tests
+# compare it with ParFlow's own result for this section.
 #
 # Two more checks run here. [Tracy (2006)](https://doi.org/10.1029/2005WR004638) solved {eq}`infiltration-richards` exactly for a
-# simpler soil. Our scheme is of first order, so halving its cells and steps should about halve its error.
+# simpler soil. Our scheme is of *first order*: its error is proportional to the size of its cells and steps, so halving
+# both should about halve it.
 # And the water that the section gains must be the water that was supplied.
 
 # %%
@@ -275,11 +281,13 @@ chapter.manifest("infiltration")
 
 # %% [markdown]
 # The parameters `k1` to `k4` are the four soils' $K_s$. As in the paper they are *lognormal*, which means
-# that their logarithms are normally distributed. We read its "standard deviation of 1" as one of the
-# natural logarithm, centred on Forsyth's value. Two runs in three then lie within a factor of 2.7 of it.
+# that their logarithms are normally distributed. The paper gives a standard deviation of 1. We take that to be the
+# standard deviation of $\ln K_s$, whose mean we put at the logarithm of Forsyth's value. In two runs out of three, a
+# conductivity then lies within a factor of $e \approx 2.7$ of that value.
 #
 # `simulate` draws a [Latin hypercube](../book/glossary.md#latin-hypercube) for training and independent runs for validation, and
-# simulates whatever it has not stored before. The hypercube's outermost runs go to the very ends of each
+# simulates whatever it has not stored before. The hypercube's slices are of equal probability, so they are narrowest
+# where values are likeliest. Its outermost runs go to the very ends of each
 # conductivity's range, so that the surrogate sees the extremes.
 
 # %%
@@ -317,16 +325,18 @@ show(
 # %%
 def modes_needed(snapshots, tolerance=0.01):
     sigma = np.linalg.svd(snapshots, compute_uv=False)
-    left_out = np.sqrt(np.cumsum(sigma[::-1] ** 2) / np.sum(sigma**2))
-    return int(np.sum(left_out > tolerance))
+    left_out = np.sqrt(np.cumsum(sigma[::-1] ** 2)[::-1] / np.sum(sigma**2))
+    return np.count_nonzero(left_out > tolerance)
+
+
+z = np.linspace(0, 1, 400)
+t = np.linspace(0.1, 0.9, 200)[:, None]  # a column, so that each time gives a row
 
 
 def step(position, width):
     return (1 + np.tanh((z - position) / width)) / 2
 
 
-z = np.linspace(0, 1, 400)
-t = np.linspace(0.1, 0.9, 200)[:, None]
 widths = [0.1, 0.03, 0.01]
 growing = [modes_needed(t * step(0.5, width)) for width in widths]
 moving = [modes_needed(step(t, width)) for width in widths]
@@ -374,14 +384,15 @@ expect(
 #
 # Here $x$ stands for a cell, $h_0$ is the initial head, and $\bar h$ is the mean of the training runs.
 # In NumPy the two differ by a `reshape`. We try both on one column of soil under the inflow, so that
-# a whole history fits in one picture.
+# a whole history fits in one picture. xarray's `sel` picks that column by its coordinate, and the SVD's `Vh` is the
+# first chapter's $V^T$, with the modes as its rows.
 
 # %%
 column = train.pressure_head.sel(x=50, method="nearest", drop=True)
 h = column.values
 runs, times, cells = h.shape
 
-as_maps = (h - h[:, :1]).reshape(runs * times, cells)
+as_maps = (h - h[:, :1]).reshape(runs * times, cells)  # less each run's day 0
 as_trajectories = (h - h.mean(axis=0)).reshape(runs, times * cells)
 
 map_modes = np.linalg.svd(as_maps, full_matrices=False).Vh
@@ -423,8 +434,10 @@ show(
 # With trajectories, the travel is inside the modes. Bands that slant downward follow the wetting
 # front, and bands that slant upward the water table. The regressor has one row a run, and learns only
 # how one run differs from another. But a run with its front at a new *time* is a new
-# pattern, so the trouble with fronts comes back. To see how much, we give both bases a run that they
-# have not met, with perfect coefficients. What they miss is the [truncation error](../book/glossary.md#truncation-error).
+# pattern, so the trouble with fronts comes back. To see how much, we project the validation runs onto both sets of
+# modes, which gives them perfect coefficients. What is still missing is the
+# [truncation error](../book/glossary.md#truncation-error). We then ask the library for the same, where `time_layout`
+# names the layout and `static` what to subtract.
 
 
 # %%
@@ -460,15 +473,20 @@ expect(np.allclose(by_hand, by_library, rtol=0.02), "the library agrees with our
 expect(by_hand[0] < by_hand[1] / 2, "maps represent a new run better than trajectories")
 
 # %% [markdown]
-# The library does what we did. (The regressor has no part in this error, so we gave it a quick one.) Maps represent a new run better, since a front that it has on day 9 was
-# seen in some other run on day 6. They pay with many more numbers to predict. Which layout wins
+# The library does what we did. The regressor has no part in this error, so we gave it a quick one: `"rbf"`, or *radial
+# basis functions*, passes a smooth surface through the training runs and has nothing to tune.
+#
+# Maps represent a new run better, since a front that it has on day 9 may have been seen in some other run on day 6.
+# They pay with many more numbers to predict. Which layout wins
 # therefore depends on the regressor, and we now try both on the whole section.
 #
 # ## The paper's recipe
 #
 # As we read it, the paper uses maps, with time as an input of a neural network. That idea is due to
-# [Wang et al. (2019)](https://doi.org/10.1016/j.jcp.2019.01.031). `recipe="paper"` follows the paper's [recipe](../book/glossary.md#recipe): it removes the initial
-# condition, and shifts and scales the rest to lie between 0 and 1. The paper's table of the network's settings
+# [Wang et al. (2019)](https://doi.org/10.1016/j.jcp.2019.01.031). `recipe="paper"` follows the paper's
+# [recipe](../book/glossary.md#recipe): it removes the initial condition, and brings the rest between 0 and 1. For that
+# it subtracts the least value of all the data, which we call the *shift*, and divides by their range. The paper's table
+# of the network's settings
 # was not available to us, so the manifest holds those that [our own search](10_tuning.ipynb) found. The paper
 # states no tolerance for this study, and we take that of its other two.
 
@@ -495,7 +513,8 @@ show(
 )
 
 # %% [markdown]
-# The first mode has one sign everywhere, and mostly carries the recipe's shift. The next ones move water
+# The first mode has one sign everywhere. The shift has added the same constant to every cell of every snapshot, and
+# this mode mostly holds that constant. The next ones move water
 # from the top to the base, and tell the plume from the dry soil beside it. The late ones are ripples.
 # No run looks like them, but they add up to an edge in one place and cancel elsewhere.
 #
@@ -600,10 +619,14 @@ show(
 )
 
 # %% [markdown]
-# The errors gather in bands, where the plume's edge or the water table stands in some runs and not in others.
-# Dry soil adds to them, since there a little water changes the head a lot. Trajectories can only be
-# mixed as they are, and the average of an early front and a late one is two half fronts, not one in
-# between. A network with time as an input can learn that a slow run passes through the states of a
+# The errors gather in bands along the plume's edge and the water table. An RMSE is ruled by its largest terms, so the
+# darkest bands show where those edges stand in the few worst runs. Dry soil adds to them, since there a little water
+# changes the head a lot.
+#
+# Why does the library's network beat the defaults? Those can only mix whole trajectories, and the average of an early
+# front and a late one
+# is two half fronts, not one in between. A network with time as an input can learn that a slow run passes through the
+# states of a
 # faster one, only later. So for moving fronts, try `regressor="nn"` beside the defaults. The next two
 # chapters have smoother problems, on which the defaults excel.
 #
@@ -626,7 +649,8 @@ chapter.explorer(
 #
 # Our runs are not the paper's. We draw other samples, from our reading of its distributions, and solve
 # them with another code. The first table gives the two set-ups, and the second holds the paper's findings
-# against our run of its recipe.
+# against our run of its recipe. Each finding has a rule, of our choice, for what counts as agreement, and the verdict
+# is computed by it.
 
 # %% tags=["hide-input"]
 paper = chapter.published("infiltration")["paper"]
@@ -742,7 +766,9 @@ chapter.timings(
 # :label: infiltration-query
 #
 # Plot the head at x = 50 cm, z = 300 cm against time, in steps of a quarter of a day, for a deep soil
-# of 100, 370 and 1,500 cm/d. Then ask for day 40. What happens, and why is that right?
+# of 100, 370 and 1,500 cm/d. Keep the other parameters near those of the reference run. `model.predict` takes a
+# dictionary with a number or a list for each parameter, and for `time`. Then ask for day 40. What happens, and why is
+# that right?
 # ```
 
 # %% [markdown] tags=["solution"]
@@ -779,8 +805,8 @@ except ValueError as refusal:
 # ```{exercise} How fast is the front? · pencil and paper, 20 minutes
 # :label: infiltration-speed
 #
-# Rain falls at $q$ = 4 cm/d on the whole of a deep, uniform soil 3, whose porosity is 0.325. Well behind
-# the front and well ahead of it, the head does not change with depth.
+# Rain falls at $q$ = 4 cm/d on the whole of a deep, uniform soil 3, whose porosity is 0.325. At first its head is −100
+# cm. Well behind the front and well ahead of it, the head does not change with depth.
 #
 # 1. Show that the flux there is $K$, downward. From the figure of the soil laws, read the head and the
 #    saturation on either side of the front.
@@ -794,9 +820,10 @@ except ValueError as refusal:
 # ```
 #
 # With $\nabla h = 0$, Darcy's law leaves only gravity, and the flux is $K$. Behind the front the soil must pass
-# the rain, so its head is the one at which $K = q$. Ahead it has the initial head, and drains at
-# $K_0$. In a time $\Delta t$ a slab gains $(q - K_0)\, \Delta t$ of water. The front moves by $v\, \Delta t$,
-# and raises the water content there from $\theta_0$ to $\theta_1$. So
+# the rain, so its head is the one at which $K = q$. Ahead it has the initial head, and the flux is the conductivity
+# $K_0$ at that head. In a time $\Delta t$, a slab that holds the front therefore gains $(q - K_0)\, \Delta t$ of water
+# for each unit of area. The front moves by $v\, \Delta t$, and raises the water content over that distance from
+# $\theta_0$ to $\theta_1$, which takes $(\theta_1 - \theta_0)\, v\, \Delta t$. The two amounts are equal, so
 #
 # $$
 # v = \frac{q - K_0}{\theta_1 - \theta_0} .
@@ -823,8 +850,9 @@ say(
 # ```{exercise} Why the logarithm? · 15 minutes
 # :label: infiltration-scale
 #
-# The manifest puts the conductivities on a logarithmic scale. Fit `column` with each scale in turn, by
-# `scales={"k1": "linear", ...}`, both with the Gaussian process and with splines, `regressor="rbf"`.
+# The manifest puts the conductivities on a logarithmic scale, so the regressor is given their logarithms. Fit `column`
+# with each scale in turn, by
+# `scales={"k1": "linear", ...}`, both with the Gaussian process and with `regressor="rbf"`.
 # What does the linear scale cost, and why?
 # ```
 
@@ -865,8 +893,8 @@ expect(
 # ```{exercise} How many modes are worth keeping? · 30 minutes
 # :label: infiltration-modes
 #
-# Fit `column` with 2, 5, 10, 20 and 30 modes, and plot the truncation, regression and total error. Why does the
-# regression error *rise* with the number of modes, and does that do any harm?
+# Fit `column` with 2, 5, 10, 20 and 30 modes, and plot the `truncation_rmse`, `regression_rmse` and total `rmse` that
+# `validate` reports. Why does the regression error tend to *rise* with the number of modes, and does that do any harm?
 # ```
 
 # %% [markdown] tags=["solution"]
@@ -900,7 +928,8 @@ expect(
 )
 
 # %% [markdown] tags=["solution"]
-# Each new mode brings one more coefficient that can be wrong. But a Gaussian process that cannot predict a
+# Each new mode brings one more coefficient that can be wrong. (The curve can dip too, since neighbouring modes share a
+# kernel, which is fitted anew each time.) But a Gaussian process that cannot predict a
 # coefficient answers with nearly zero, which is the same as leaving the mode out. The error only moves
 # from one account to the other, and the total levels off. Beyond that point more modes do not help, and more runs do.
 #
@@ -914,7 +943,8 @@ expect(
 # The solver loses no water, but nothing makes the surrogate obey that law. We know how much water any run
 # should have gained, without simulating it. So the balance is a test that costs no runs.
 #
-# 1. Turn predicted heads into stored water, and compare the gain with the supply. Do the validation runs
+# 1. Turn predicted heads into stored water, and compare the gain with the supply. `forsyth` has the `POROSITY`, the
+#    section's `WIDTH` and `HEIGHT`, and the width of the `INLET`. Do the validation runs
 #    with the worst balance also have the largest errors?
 # 2. Test a thousand random sets of parameters. Where in the ranges does the balance fail?
 # 3. Try to use it. Add to each day's heads the constant that closes the balance, or fit the water content
@@ -926,7 +956,8 @@ expect(
 # :class: dropdown
 # ```
 #
-# Here is the first part. The solver's pores swell slightly with the head, so ours must too.
+# Here is the first part. The solver's porosity grows by `SPECIFIC_STORAGE` for each centimetre of head, so ours must
+# too.
 
 
 # %% tags=["solution"]
@@ -959,7 +990,8 @@ say(
 # %% [markdown] tags=["solution"]
 # A bad balance proves that a prediction is wrong. A good one proves little, since water in the wrong place
 # balances as well as water in the right one. For the third part, note that the balance is linear in the
-# water content and not in the head, and recall which conditions a sum of modes inherits. Judge your
+# water content and not in the head, and that a sum of modes obeys any linear condition that all the training runs
+# share. Judge your
 # changes on fresh validation runs, once you have used these to choose among them.
 #
 # ```{solution-end}

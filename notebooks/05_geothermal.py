@@ -46,10 +46,17 @@ chapter.begin()
 # The *permeability* $k$, in m², says how wide and well connected the pores are, and $\eta$ is the water's
 # viscosity. The bracket is the force that drives the water: the gradient of the pressure $P$, and the water's
 # weight. The unit vector $\hat{\jmath}$ points up, against gravity $g$. We count $T$ from the temperature
-# of the top, where the density is $\rho_0$, and $\beta$ is the water's *thermal expansivity*.
+# of the top, where the density is $\rho_0$, and $\beta$ is the water's *thermal expansivity*. At a constant density
+# this is the last chapter's law, with the head $h = P / (\rho g)$ and the conductivity $K = k \rho g / \eta$.
 #
 # In cold water at rest, pressure and weight cancel. We subtract that state, and call the pressure that is left $p$.
-# Of the weight, only the *buoyancy* $\rho_0\, g\, \beta\, T$ remains, and it pushes warm water up. The density changes
+# Of the weight, only the *buoyancy* remains, and it pushes warm water up:
+#
+# $$
+# v = \frac{k}{\eta} \big( -\nabla p + \underbrace{\rho_0\, g\, \beta\, T\, \hat{\jmath}}_\text{buoyancy} \big) .
+# $$ (geothermal-buoyancy)
+#
+# The density changes
 # by just a few per cent, so we keep its change in this one term and otherwise treat the water as incompressible,
 # with $\nabla \cdot v = 0$. That is the *Boussinesq approximation*.
 #
@@ -67,7 +74,7 @@ chapter.begin()
 # ## The Rayleigh number
 #
 # A reservoir of thickness $L$, with a base that is warmer by $\Delta T$, has two natural speeds. By
-# {eq}`geothermal-darcy`, buoyancy can drive water at about $k\, \rho_0\, g\, \beta\, \Delta T / \eta$. Conduction
+# {eq}`geothermal-buoyancy`, buoyancy can drive water at about $k\, \rho_0\, g\, \beta\, \Delta T / \eta$. Conduction
 # takes a time of about $L^2 / \kappa$ to cross the reservoir, which is a speed of $\kappa / L$. Their ratio is the
 # *Rayleigh number*,
 #
@@ -103,9 +110,10 @@ say(
 )
 
 # %% [markdown]
-# Now measure lengths in $L$, times in $L^2/\kappa$ and temperatures in $\Delta T$. For the flux take the
-# geometric mean of the two speeds, $v = q\, \sqrt{Ra}\; \kappa / L$, and for the pressure the unit that leaves no factor before
-# its gradient. All the constants then gather into one, and we have the paper's Eq. 7:
+# Now measure lengths in $L$, times in $L^2/\kappa$ and temperatures in $\Delta T$. Measure the flux in
+# $\sqrt{Ra}\; \kappa / L$, the geometric mean of the two speeds, and call the result $q$. Measure the pressure in
+# $\sqrt{Ra}\; \kappa\, \eta / k$. When we put these into {eq}`geothermal-buoyancy` and {eq}`geothermal-heat`, all the
+# constants gather into one, and we have the paper's Eq. 7:
 #
 # $$
 # \begin{gathered}
@@ -179,11 +187,28 @@ show(
 # With gravity along $z$, rest is always a solution. The temperature $T = 1 - z$ is the same all along each level, so a pressure
 # can balance the buoyancy everywhere. The question is whether that balance is *stable*.
 #
-# Take a uniform layer with a closed top, and add a faint warm and cold pattern, $\theta = e^{s t} \cos(a x) \sin(\pi z)$. Its
-# *wavenumber* $a$ is $\pi$ over the width of one roll of circulating water. Eliminating the pressure from Darcy's law gives
-# $\nabla^2 q_z = \sqrt{Ra}\; \partial^2 \theta / \partial x^2$, so the water rises where it is warm, at
-# $q_z = \sqrt{Ra}\; \theta\, a^2 / (a^2 + \pi^2)$. Rising water brings up more warmth, and the heat equation becomes
-# $\partial \theta / \partial t = \sqrt{Ra}\; q_z + \nabla^2 \theta$, if we drop products of two faint terms. The pattern's *growth rate* is therefore
+# Take a uniform layer with a closed top, and add a faint pattern of warm and cold to its temperature:
+#
+# $$
+# T = 1 - z + T', \qquad T' = \epsilon\, e^{s t} \cos(a x) \sin(\pi z) .
+# $$
+#
+# The amplitude $\epsilon$ is tiny, and the sine vanishes at the base and the top, where the temperature is fixed. The
+# *wavenumber* $a$ is $\pi$ over the width of one *roll*, a loop of circulating water. We want the *growth rate* $s$, and
+# find it from {eq}`geothermal-equations` in three steps. On the way, note that $\nabla^2$ only multiplies such a
+# pattern by
+# $-(a^2 + \pi^2)$.
+#
+# 1. **The pressure.** The flux has no divergence, so Darcy's law gives
+#    $\nabla^2 p' = \sqrt{Ra}\; \partial T' / \partial z$ for the change $p'$ in pressure.
+# 2. **The flow.** Its upward part is $q_z = -\partial p' / \partial z + \sqrt{Ra}\; T'$. Apply $\nabla^2$ to that, and put
+#    in the first step. The derivatives in $z$ cancel, and leave
+#    $\nabla^2 q_z = \sqrt{Ra}\; \partial^2 T' / \partial x^2$. So $q_z = \sqrt{Ra}\; T'\, a^2 / (a^2 + \pi^2)$, and the
+#    water rises where it is warm.
+# 3. **The heat.** Rising water brings up more warmth, for $q \cdot \nabla T = -q_z + q \cdot \nabla T'$. The last term is
+#    a product of two faint things, and we drop it. Then $\partial T' / \partial t = \sqrt{Ra}\; q_z + \nabla^2 T'$.
+#
+# Every term of that equation is a multiple of $T'$, and dividing by it leaves
 #
 # $$
 # s = \underbrace{Ra\, \frac{a^2}{a^2 + \pi^2}}_\text{buoyancy feeds it} - \underbrace{(a^2 + \pi^2)}_\text{conduction erases it} .
@@ -194,8 +219,10 @@ show(
 #
 # ## Why the solver can be trusted
 #
-# The paper used finite elements, in the code DwarfElephant ([Degen et al., 2020](https://doi.org/10.1007/s10596-019-09916-6)). We use
-# finite volumes, and solve for the pressure with sines and cosines. The onset gives us a test. So does the *Nusselt number*, the
+# The paper used finite elements, in the code DwarfElephant
+# ([Degen et al., 2020](https://doi.org/10.1007/s10596-019-09916-6)). We use finite volumes, as for the soil, and solve
+# for the pressure with sines and cosines. The onset gives us a test. Under a top that is open to water it comes
+# earlier, and with a wider roll, whose wavenumber is 2.33. Another test is the *Nusselt number*, the
 # heat that crosses a convecting layer over what conduction alone would carry. We have its published values, and the onset under an
 # open top, second-hand from other codes' benchmarks.
 
@@ -227,8 +254,9 @@ say(
     "exact solution for conduction.\n\n"
     f"DwarfElephant comes with a test of a similar three-layer cube, which ends with heat fluxes of {np.mean(theirs['base_flux']):.1f} "
     f"through the base and {np.mean(theirs['top_flux']):.1f} through the top. Ours for that test are {exact[0]:.1f} and {exact[1]:.1f}. "
-    f"But its mesh has only {theirs['nodes']:,} nodes, and if we measure the gradient over the height of its "
-    f"elements, ours are {blunt[0]:.1f} and {blunt[1]:.1f}. So that is only a loose check."
+    f"But a heat flux is a gradient of temperature, and its mesh of only {theirs['nodes']:,} nodes cannot follow a steep one. "
+    f"If we too average the gradient over the height of one of its elements, we get {blunt[0]:.1f} and {blunt[1]:.1f}. "
+    "So that is only a loose check."
 )
 expect(misfit < 0.02, "the solver meets the published values within 2 %")
 
@@ -305,8 +333,9 @@ expect(
 
 # %% [markdown]
 # The surrogate does about as well as one that has learnt nothing, because there was next to nothing to learn. The runs are
-# all but identical, and the reason is the threshold. The middle layer's Rayleigh numbers lie around $4\pi^2$, but they are computed for
-# the whole cube, and that layer has only a third of its thickness and of its temperature contrast. For three layers there is no
+# all but identical, and the reason is the threshold. The middle layer's Rayleigh numbers lie around $4\pi^2$, which
+# would just do if the whole cube were of that rock. But two thirds of it are far tighter, so more is needed. For three
+# layers there is no
 # formula like {eq}`geothermal-growth`, so we let the solver measure the growth rate of the fastest pattern that fits the cube.
 
 # %%
@@ -341,7 +370,9 @@ say(
 )
 
 # %% [markdown]
-# So every run conducts its heat in the same way, and any surrogate can predict that. **Compare a surrogate's error with how much
+# The curves bend where another, narrower pattern becomes the fastest. In the paper's range they lie almost wholly below
+# zero. So every run conducts its heat in the same way, and any surrogate can predict that. **Compare a surrogate's
+# error with how much
 # the field varies between runs, and never with how large it is.**
 #
 # ## Two studies in which the water flows
@@ -414,9 +445,13 @@ uneven = [float(field.std(("y", "x")).max()) for field in last.values()]
 expect(uneven[0] < 0.01 < min(uneven[1:]), "only the first reservoir is at rest")
 
 # %% [markdown]
-# On the left nothing flows, and the isotherms, the lines of equal temperature, are flat. In the middle, tilt your head: "up" is to
-# the right. Cold water enters through the open top, rises that way along the warm side of the permeable layer, and leaves again. It tilts the isotherms as it goes. On
-# the right the layer overturns in a roll, which lifts the isotherms on one side and presses them down on the other.
+# On the left nothing flows, and the isotherms, the lines of equal temperature, are flat. In the middle, gravity points
+# to the left, so warm water floats to the right. Cold water enters at the left of the open top, runs to the right
+# through the permeable layer, and leaves at the top again. It tilts the isotherms as it goes. On the right the water
+# overturns in a roll, which lifts the isotherms on one side and presses them down on the other.
+#
+# The arrows are long in the tight layers too, because they show $q$. The true flux is proportional to $\sqrt{Ra}\; q$,
+# and so is several times smaller there. This is the jump of which we warned.
 #
 # ## The paper's recipe
 #
@@ -445,8 +480,8 @@ chapter.errors(
 small, large = reports["temperature", n], reports["temperature", len(many.sample)]
 say(
     f"Now the temperature's baseline is {sci(small.baseline_rmse)}, and the surrogate from {n} runs is "
-    f"off by {sci(100 * small.rmse / small.baseline_rmse)} % of that. With twice the runs, "
-    f"the error is still {100 * large.rmse / small.rmse:.0f} % of what it was. Before we ask why, here are the modes."
+    f"off by {sci(100 * small.rmse / small.baseline_rmse)} % of that. Its error is {sci(small.rmse)}, and with twice "
+    f"the runs it is {sci(large.rmse)}. Before we ask why more runs gain so little, here are the modes."
 )
 expect(
     small.rmse < small.baseline_rmse / 5,
@@ -472,8 +507,9 @@ show(
 )
 
 # %% [markdown]
-# The first temperature mode is close to the final state, hot at the base and tilted by the flow. The next ones change sign along $z$, and
-# describe the heat's way in from the base. The pressure's modes change mostly along $y$, the direction of gravity. None changes along $x$,
+# The first temperature mode is close to the final state, hot at the base and tilted by the flow. The second changes
+# sign along $z$, and describes the heat's way in from the base. The third changes sign along $y$, and so sets the tilt.
+# The pressure's modes change mostly along $y$, the direction of gravity. No mode changes along $x$,
 # since nothing in this set-up does. All are smooth and broad, unlike the ripples of the last chapter. Conduction erases fine detail quickly, as the second term of
 # {eq}`geothermal-growth` says, and so a handful of modes is enough.
 #
@@ -488,7 +524,9 @@ show(
 # $$ (geothermal-split)
 #
 # In a kept mode we lose only what the regressor gets wrong. In a discarded one we lose the whole coefficient. The modes are orthonormal, so
-# a product with one of them picks out its term. We take the SVD ourselves, to have all modes. The initial temperature is zero, so there is nothing to subtract.
+# a product with one of them picks out its term. We take the SVD ourselves, to have all modes. The initial temperature
+# is zero, and no later one is lower, so the recipe has nothing to subtract. A mode has the length one, so its values
+# have an rms of $1/\sqrt{\text{cells}}$. That factor turns a coefficient into a temperature.
 
 # %%
 kept = papers["temperature", n]
@@ -574,8 +612,9 @@ say(
 # ## The library's defaults
 #
 # A tolerance is chosen before we know how good the regression will be, and this one threw away modes that could have been predicted very well.
-# The defaults set none. They take whole trajectories as snapshots, estimate the regression's error by leaving out one run at a time,
-# and keep modes until truncation is small beside it. We try them on both studies. The second has this manifest.
+# The defaults set none. They take whole trajectories as snapshots, and estimate the regression's error by predicting
+# each training run from all the others. Then they keep modes until truncation is small beside that error. We try them
+# on both studies. The second has this manifest.
 
 # %% tags=["hide-input"]
 chapter.manifest("geothermal_convecting")
@@ -615,7 +654,8 @@ expect(
 # moving front. It would be far harder if the roll could turn either way. We gave every run the same disturbance, so that
 # round-off never makes that choice: a regressor cannot learn the toss of a coin.
 #
-# Remember what these errors measure. They say how well the surrogate imitates the simulator, which is itself off by more than that, as its test against exact conduction showed.
+# Remember what these errors measure. They say how well the surrogate imitates the simulator. The simulator's own error,
+# which we measured against exact conduction, is larger than that of the defaults.
 # Further digits would tell us nothing more about a reservoir. Move the middle layer's Rayleigh number below, and watch when the roll appears.
 
 # %% tags=["hide-input"]
@@ -774,8 +814,11 @@ say(f"The error is {sci(flux.rmse)}, against a baseline of {sci(flux.baseline_rm
 # the warm and the cold water are close, and conduction evens them out. In a wide one, a little buoyancy must push water a long way sideways.
 #
 # The middle layer has a third of $L$ and a third of $\Delta T$, so by {eq}`geothermal-rayleigh` its own Rayleigh number is a ninth of the
-# cube's. It would need $36\pi^2$, about 355. The solver's threshold is far lower, because its outer layers are not sealed, and the roll reaches into them.
-# But it is well above the uniform cube's.
+# cube's. It would need $36\pi^2$, about 355. The figure's threshold is far lower, though still well above the uniform
+# cube's. One reason is that the middle layer's faces are neither sealed nor held at their temperatures. The larger one
+# is the jump in the flux. In {eq}`geothermal-equations` a gradient of pressure drives the same $q$ in every layer, so
+# the roll passes freely through the tight ones, as the sections show. Real tight rock would confine it, and would raise
+# the threshold much of the way to our estimate.
 #
 # ```{solution-end}
 # ```
@@ -786,7 +829,8 @@ say(f"The error is {sci(flux.rmse)}, against a baseline of {sci(flux.baseline_rm
 #
 # Many codes keep modes until the discarded share of the *energy*, the sum of squared singular values, is within a tolerance.
 # We take that share's square root. How many temperature modes would a tolerance of 10⁻³ keep on the energy,
-# and with what error? Which reading gives the paper's seven?
+# and with what error? You can find out with `nirb.fit`, if you first turn that tolerance into ours. Which reading comes
+# nearer to the paper's seven modes?
 # ```
 
 # %% [markdown] tags=["solution"]
@@ -812,8 +856,9 @@ expect(
 )
 
 # %% [markdown] tags=["solution"]
-# Only the square root comes near the paper's count, and only it makes the tolerance an accuracy. When
-# you read a tolerance in a paper, find out which is meant: they differ by a factor of thirty here.
+# A tolerance of $10^{-3}$ on the energy allows a relative error of $\sqrt{10^{-3}} \approx 0.03$, which is thirty times
+# as much. Only our reading comes near the paper's count, and only in it is the tolerance a relative error. When you
+# meet a tolerance in a paper, find out which is meant.
 #
 # ```{solution-end}
 # ```
@@ -823,7 +868,7 @@ expect(
 # :label: geothermal-runs
 #
 # Find the defaults' error in the convecting study for hypercubes of 6, 12 and 24 runs. By what power
-# of the number of runs does it fall? The error of an average over random runs falls with the power −½.
+# of the number of runs does it fall? For comparison, the error of an average over $N$ random runs falls as $N^{-1/2}$.
 # ```
 
 # %% [markdown] tags=["solution"]
@@ -843,7 +888,9 @@ say(f"The error falls as the power {sci(power)}.")
 expect(power < -1, "the error falls much faster than an average's")
 
 # %% [markdown] tags=["solution"]
-# A regression exploits smoothness, which an average does not. That is why so few runs can be enough. The project shows what
+# A regression exploits smoothness, which an average does not. That is why so few runs can be enough. If the library
+# warns of a small set, it is because nearly every run has brought a mode of its own, so that a new run may bring
+# another. The project shows what
 # happens when the smoothness is gone.
 #
 # ```{solution-end}
@@ -856,7 +903,9 @@ expect(power < -1, "the error falls much faster than an average's")
 # Our two studies avoid the onset of convection. A real range of permeability would span it.
 #
 # 1. Simulate a uniform, closed square for Rayleigh numbers from 20 to 80, and fit the final heat flux through its top.
-#    Where is the error? Compare with a range of the same length that lies wholly above the threshold.
+#    The solver is `simulate` in `nirb_cases.geothermal`, and its `help` lists the settings. Where is the error? Compare
+#    with a range of the
+#    same length that lies wholly above the threshold.
 # 2. Do better with the same number of runs. You might crowd them near the threshold, or fit only the convecting
 #    ones and use what you know of the rest.
 # 3. Take your remedy to the three-layer cube, where the threshold depends on all three parameters. Could the growth rate,

@@ -8,7 +8,7 @@
 #
 # How warm is the rock around a dome, at any time of its rise, if we know the conductivities only roughly? This chapter builds a
 # surrogate that answers, after section 3.3 of [Degen et al. (2023)](https://doi.org/10.5194/gmd-16-7375-2023). It will pass its validation with
-# ease, and still be wrong by degrees at times that the validation never looked at.
+# ease, and still be several degrees wrong at times that the validation never looked at.
 #
 # ```{admonition} What you will learn
 # - Why salt rises, how slow viscous flow is described, and how a dome bends the isotherms.
@@ -56,7 +56,9 @@ chapter.begin()
 # \; + \underbrace{\rho\, g}_\text{weight} = 0 , \qquad \nabla \cdot v = 0 .
 # $$ (salt-stokes)
 #
-# The *strain rate* $\dot\varepsilon = \tfrac12 (\nabla v + \nabla v^T)$ says how fast the rock is stretched and sheared, and the *viscosity* $\eta$ how hard it resists.
+# The *strain rate* $\dot\varepsilon = \tfrac12 (\nabla v + \nabla v^T)$ says how fast the rock is stretched and
+# sheared, and the *viscosity* $\eta$ how hard it resists. (The matrix $\nabla v$ holds the derivatives
+# $\partial v_i / \partial x_j$. Adding its transpose cancels mere rotation, which strains nothing.)
 # The density is $\rho$, and the vector $g$ is gravity. The second equation says that rock keeps its volume, and the pressure $p$ takes whatever values make that so.
 #
 # There is no time in {eq}`salt-stokes`. The present densities fix the present flow. Time enters because the flow moves the salt, and so changes the densities. The solver
@@ -69,7 +71,8 @@ chapter.begin()
 # = \underbrace{\nabla \cdot (k \nabla T)}_\text{conduction} + \underbrace{2 \eta\, \dot\varepsilon : \dot\varepsilon}_\text{friction} .
 # $$ (salt-heat)
 #
-# Here $c$ is the heat capacity, and $k$ is the thermal conductivity of whichever rock is at that place. The colon multiplies two matrices entry by entry and adds up, so
+# Here $c$ is the heat capacity of a kilogram. The letter $k$ is no longer a permeability, but the thermal conductivity
+# of whichever rock is at that place. The colon multiplies two matrices entry by entry and adds up, so
 # the last term is the work of the viscous forces, which turns into heat. Warm rock also expands a little. Heat thus acts back on the flow, and every run must solve the flow anew.
 #
 # ## The set-up
@@ -122,15 +125,21 @@ show(
 # No rock crosses the box's walls. *Free slip* lets it slide along a wall without friction, and *no slip* makes it stick. The temperature is at first linear in depth, and a run lasts
 # 6.25 million years (Myr).
 #
-# Before we simulate, let us estimate what to expect. A body of salt of size $d$, lighter by $\Delta\rho$, pushes with a stress of $\Delta\rho\, g\, d$. At a speed $v$ the sediment resists with
-# about $\eta\, v / d$. So the speed is of the order of $\Delta\rho\, g\, d^2 / \eta$. Conduction, with the diffusivity $\kappa = k / \rho c$, evens out a box of height $L$ in a time of
-# $L^2 / \pi^2 \kappa$. The *Péclet number* $v\, d / \kappa$ compares advection with conduction, as the Rayleigh number did.
+# Before we simulate, let us estimate what to expect. A body of salt of size $d$, lighter by $\Delta\rho$, pushes with a
+# *stress*, or force per area, of $\Delta\rho\, g\, d$. At a speed $v$ it strains the sediment at a rate of about $v / d$,
+# and the sediment resists with $\eta\, v / d$. The two balance at a speed of $\Delta\rho\, g\, d^2 / \eta$.
+#
+# Heat spreads with the diffusivity $\kappa = k / (\rho c)$. In a box of height $L$, the disturbance that lasts longest is
+# $\sin(\pi z / L)$, and the heat equation makes it fall by a factor of $e$ in the time $L^2 / (\pi^2 \kappa)$. The
+# *Péclet number* $v\, d / \kappa$ is the rock's speed over that of conduction, $\kappa / d$. It compares the two as the
+# Rayleigh number did.
 
 # %%
 year = 365.25 * 86400  # s
 size, height = 1000, 4000  # m
 speed = (2400 - 2200) * 9.81 * size**2 / 2e19  # m/s
-diffusivity = 2.75 / (2400 * 1050)  # m²/s
+conductivity, heat_capacity = 2.75, 1050  # of the sediment, in W/m/K and J/kg/K
+diffusivity = conductivity / (2400 * heat_capacity)  # m²/s
 
 settling_time = height**2 / (np.pi**2 * diffusivity)
 peclet = speed * size / diffusivity
@@ -189,7 +198,7 @@ chapter.embed(
 )
 rise = film.crest_height.differentiate("time") / 1000
 say(
-    f"The bump grows slowly at first, because it is its own driving force. The crest is fastest at {rise.idxmax().item():.1f} Myr, with "
+    f"The bump grows slowly at first, because a small bump has little buoyancy. The crest, the salt's highest point, is fastest at {rise.idxmax().item():.1f} Myr, with "
     f"{sci(rise.max())} mm/yr, where our rough estimate was {sci(1000 * speed * year, 1)}. Then the surface stops it, and the head spreads like a mushroom's. To see what it does to the heat, we "
     "take one moment and subtract the temperature far from the dome."
 )
@@ -220,8 +229,11 @@ say(
 #
 # ## Why the solver can be trusted
 #
-# The paper used the finite-element code SULEC. Ours uses finite differences, and writes the velocity as the curl of a *stream function*, so that it keeps volume by construction.
-# Two benchmarks, on which many codes have been compared, test its two kinds of buoyancy. In one a light layer overturns
+# The paper used the finite-element code SULEC. Ours uses finite differences, and solves for a *stream function* $\Psi$,
+# with $v = (\partial \Psi / \partial z,\, -\partial \Psi / \partial x)$. Any such velocity has $\nabla \cdot v = 0$, so
+# the flow keeps volume exactly.
+# Two benchmarks, on which many codes have been compared, test the buoyancy of a lighter rock and that of a warmer one.
+# In one a light layer overturns
 # ([van Keken et al., 1997](https://doi.org/10.1029/97JB01353)), and in the other a heated fluid convects ([Blankenbach et al., 1989](https://doi.org/10.1111/j.1365-246X.1989.tb05511.x)). We have their values
 # second-hand, from other codes. They have no units.
 
@@ -287,17 +299,20 @@ show(
 
 # %% [markdown]
 # Most of what a snapshot shows is the rise of temperature with depth, which we knew before we simulated anything. Subtracting the initial temperature reveals the dome.
-# Subtracting the mean run leaves only what the parameters do.
+# Subtracting the mean run leaves only what the parameters do. That has much the same shape, since a more conductive
+# salt makes a stronger chimney, but its colour bar shows how much smaller it is.
 #
 # Whatever we subtract is the [static part](../book/glossary.md#static-part), and the surrogate adds it back exactly. The choice matters because a [tolerance](../book/glossary.md#tolerance) $\varepsilon$ is *relative*. The
-# modes that meet it may leave an error of
+# modes that meet it may leave, in the training runs, an rms error of
 #
 # $$
 # e_\text{truncation} \le \varepsilon \times \operatorname{rms}(T - T_\text{static}) .
 # $$ (salt-allowance)
 #
-# A large part that never changes makes the right-hand side large, and so buys permission to miss the small part that we care about. Let us try four choices. The third is the paper's, which
-# also shifts the data so that their least value is zero. (It then divides by their largest value, but a common factor changes no mode.)
+# A large part that never changes makes the right-hand side large, and so buys permission to miss the small part that we
+# care about. Let us try four choices. With maps, we subtract nothing, or the initial temperature, or that and then the
+# least value of all the data. This last *shift* is the paper's choice. (It then divides by the largest value, but a
+# common factor changes no mode.) The fourth choice takes trajectories, less the mean run.
 #
 # Each choice gives a matrix of snapshots, $X$. Ours have far more columns than rows, and for those there is a shortcut. Since $X = U \Sigma V^T$, the small matrix $X X^T = U \Sigma^2 U^T$ has the squared singular values as its
 # eigenvalues. This is the [method of snapshots](../book/glossary.md#method-of-snapshots).
@@ -307,9 +322,10 @@ show(
 def compress(X, tolerance):
     """The snapshots' size, the modes that meet the tolerance, and what those miss."""
     squares = np.linalg.eigvalsh(X @ X.T).clip(min=0)  # the smallest first
-    left_out = np.sqrt(np.cumsum(squares)[::-1] / X.size)  # by 0, 1, 2... modes, in °C
-    left_out = np.append(left_out, 0)
-    r = int(np.argmax(left_out <= tolerance * left_out[0]))
+    # left_out[r] is the rms error with r modes, so left_out[0] is the rms of X itself.
+    left_out = np.sqrt(np.cumsum(squares)[::-1] / X.size)
+    left_out = np.append(left_out, 0)  # with all modes
+    r = np.count_nonzero(left_out > tolerance * left_out[0])
     return {"rms size (°C)": left_out[0], "modes": r, "they miss (°C)": left_out[r]}
 
 
@@ -411,8 +427,10 @@ expect(
 )
 
 # %% [markdown]
-# The recipe's error is mostly truncation, and so it shows the arcs of the discarded modes. The defaults have a very easy task, with two parameters and a field that changes smoothly with both. Do not expect such
-# digits from every solver: any noise in the runs puts a floor under the error, as [the Alpine chapters](08_alps_surface.ipynb) discuss.
+# The recipe's error is mostly truncation, and so it shows the arcs of the discarded modes. The defaults have a very
+# easy task, with two parameters and a field that changes smoothly with both. What is left of their error is largest in
+# a few spots at the salt's edge. Do not expect such digits from every solver: any noise in the runs puts a
+# floor under the error, as [the Alpine chapters](08_alps_surface.ipynb) discuss.
 #
 # ## Between the stored times
 #
@@ -420,7 +438,8 @@ expect(
 # network takes it as an input, and the defaults do it with a *cubic spline*, a chain of cubic polynomials that passes through the stored values with no jump in slope or curvature.
 #
 # But the validation runs have the same 14 times as the training runs, so nothing has tested those answers. Let us first look at the problem with no surrogate at all. We store the reference run at every step of the
-# solver, keep 14 of the steps, and draw a spline through them.
+# solver, keep 14 of the steps, and draw a spline through them. `step_times` lists the steps, which are shortest at the
+# start.
 
 # %%
 from scipy.interpolate import CubicSpline
@@ -457,20 +476,24 @@ show(
 
 # %% [markdown]
 # The error is zero at the stored times, which are all that a validation sees, and large between some of them. Two things happen too fast for 14 outputs. At the very start the linear temperature adjusts to the conductive salt, on the fast clock, and that is over
-# long before the second output. Later the dome's head passes a point, and the kink at its edge becomes a kink in time. No regressor can recover what the snapshots do not hold.
+# long before the second output. Later both curves turn sharply. On the right, that is when the salt's edge passes the
+# point, and the kink in space becomes a kink in time. No regressor can recover what the snapshots do not hold.
 #
 # Could we have known, without the dense run? The trick of leaving one out works in time as it does for runs. Drop one stored time, draw the spline through the others, and compare it with the value that was dropped.
-# That doubles the gap, so it tends to overstate the error. `validate` does the same, and reports it as `interpolation_rmse`.
+# That doubles the gap, so it tends to overstate the error. `validate` does the same, and reports it as
+# `interpolation_rmse`.
+#
+# We need no separate spline for each cell. A spline's value is a weighted sum of the stored values, and the weights
+# depend only on the times. To find one time's weight, draw the spline through a 1 at that time and 0 at all others. The
+# columns of an identity matrix do that for all times at once.
 
 
 # %%
 def left_out_error(values, i):
     """The error at stored time i, of a spline through all the others."""
     others = np.arange(len(stored)) != i
-    return (
-        CubicSpline(stored[others], np.eye(len(stored))[others])(stored[i]) @ values
-        - values[:, i]
-    )
+    weights = CubicSpline(stored[others], np.eye(len(stored) - 1))(stored[i])
+    return weights @ values[:, others] - values[:, i]  # values[run, time, cell]
 
 
 unseen = validation.temperature.values.reshape(len(validation.sample), times, -1)
@@ -479,9 +502,8 @@ estimates = [
 ]
 
 # %% [markdown]
-# A spline is linear in its values. So the code passes it through the rows of an identity matrix, which gives each stored time's share in the answer, and applies those shares to all cells at once.
-#
-# Now for the real test. We simulate three validation runs again, and store the times half-way between the usual ones. `validate` takes runs at any times.
+# Now for the real test. We simulate three validation runs again, and store the times half-way between the usual ones.
+# `rerun` labels each with its parameters and stacks them into a snapshot set, which `validate` takes at any times.
 
 
 # %%
@@ -530,6 +552,11 @@ say(
 expect(gaps.rmse > 30 * errors.rmse, "the error between stored times is far the larger")
 
 # %% [markdown]
+# The hollow squares are what the validation saw, and the filled dots what a user would meet. The dashed estimate lies
+# above the dots, as we expected, except in the first interval, where no stored time has seen how quick the adjustment
+# is. That interval rules the totals. Nor is half-way the worst moment in it: the splines above erred most just after
+# the start.
+#
 # ## Choosing the times to store
 #
 # An output costs disk space, but no steps of the solver. So the cure is to store more times, in the right places. We can find those on the reference run alone, before we start an ensemble. Begin with three
@@ -542,8 +569,8 @@ half = dense.values[..., : len(dense.x) // 2].reshape(len(steps), -1)
 
 def misfit(chosen):
     """The largest error of a spline through the chosen steps, at every step."""
-    shares = CubicSpline(steps[chosen], np.eye(len(chosen)))(steps)
-    return abs(shares.astype("float32") @ half[chosen] - half).max(axis=1)
+    weights = CubicSpline(steps[chosen], np.eye(len(chosen)))(steps)
+    return abs(weights.astype("float32") @ half[chosen] - half).max(axis=1)
 
 
 aim = 0.07  # °C: under the paper's 0.1, to leave room for other parameters
@@ -576,12 +603,14 @@ show(
     alt="The error falls much faster for chosen times, which crowd at the start and during the rise.",
 )
 say(
-    f"The aim takes **{len(chosen)} outputs**. Even {counts[-1]} evenly spaced ones leave an error of {sci(even[-1].max())} °C, at "
+    f"The aim takes **{len(chosen)} outputs**. With {counts[-1]} evenly spaced ones there is still an error of {sci(even[-1].max())} °C, at "
     f"{sci(steps[even[-1].argmax()], 1)} Myr, because they step over the start."
 )
 
 # %% [markdown]
-# The rule knows no physics, yet it has found both clocks. Its times crowd at the very start, thin out while the bump is small, and crowd again while the dome rises. They were chosen for one run, so we
+# The first few choices can make matters worse, since a spline through very uneven times overshoots. The rule knows no
+# physics, yet it has found both clocks. Its times crowd at the very start, thin out while the bump is small, and crowd
+# again while the dome rises. They were chosen for one run, so we
 # must test them on others. We simulate a small ensemble that stores them, and validate at all the solver's steps that it does *not* store.
 
 # %%
@@ -594,7 +623,7 @@ fine_errors = nirb.fit(fine_train.temperature).validate(rerun(np.delete(steps, c
 # %% tags=["hide-input"]
 say(
     f"From only {len(fine_train.sample)} runs, the RMSE between the stored times is now {sci(fine_errors.rmse)} °C, and the largest error **{sci(fine_errors.max_error)} °C**. "
-    f"With {runs} runs of {times} outputs it was {sci(gaps.max_error)} °C."
+    f"With {runs} runs of {times} outputs it was {sci(gaps.max_error)} °C at the half-way times alone."
 )
 expect(
     fine_errors.max_error < gaps.max_error / 5, "more outputs gain more than more runs"
@@ -712,7 +741,7 @@ chapter.timings(
 # - Light salt under heavy sediment is unstable, and rises as a dome. The dome conducts well, so it warms the rock at its head and cools that at its foot.
 # - A tolerance is relative. Remove what is the same in every run, or the tolerance is spent on it.
 # - If the parameters do not move an edge, a few trajectories hold its whole journey.
-# - A surrogate is validated only at the times at which it was validated. Read `interpolation_rmse`.
+# - A validation tests only the stored times. `interpolation_rmse` estimates the error between them.
 # - Choose the output times on one densely stored run, before you start the ensemble.
 #
 # ## Further reading
@@ -727,10 +756,12 @@ chapter.timings(
 # ```{exercise} The chimney as two layers · pencil and paper, then code, 30 minutes
 # :label: salt-heat-flow
 #
-# 1. A column has salt of thickness $d$ under sediment of thickness $L - d$, and its base is warmer than its top by $\Delta T$. Find the steady heat flow through it. Show that the temperature at the
+# 1. A column has salt of thickness $d$ under sediment of thickness $L - d$, with 0 °C at its top and $\Delta T$ at its
+#    base. Find the steady heat flow through it. Show that the temperature at the
 #    top of the salt depends only on the *ratio* of the two conductivities.
 # 2. Take $L$ = 4 km, $\Delta T$ = 140 °C, and conductivities of 2.75 and 6.5 W/m/K. What is the heat flow with no salt, and with 3.8 km of it?
-# 3. Fit a surrogate of `heat_flow`, and compare at the last time, at the wall and over the dome. Why does the formula do better at one than at the other?
+# 3. Fit a surrogate of `train.heat_flow`, the heat flow through the surface, and compare at the last time, at the wall
+#    and over the dome. Why does the formula do better at one than at the other?
 # ```
 
 # %% [markdown] tags=["solution"]
@@ -749,7 +780,8 @@ chapter.timings(
 query = {"k_sediment": 2.75, "k_salt": 6.5, "time": 6.25}
 heat_flow = nirb.fit(train.heat_flow).predict(query).squeeze()
 salt = np.array([0, 3800])
-by_formula = 140e3 / (salt / query["k_salt"] + (4000 - salt) / query["k_sediment"])
+resistance = salt / query["k_salt"] + (4000 - salt) / query["k_sediment"]
+by_formula = 1000 * 140 / resistance  # mW/m²
 table(
     {
         "place": ["at the wall", "over the dome"],
@@ -759,7 +791,9 @@ table(
 )
 
 # %% [markdown] tags=["solution"]
-# The formula lets heat flow only upward, as if the salt were endlessly wide. The real dome's stem is narrow, and its heat spreads sideways into the broad head, so less of it reaches each square metre of the surface.
+# The formula lets heat flow only upward, as if the salt were endlessly wide. The real dome's stem is narrow, and its
+# heat spreads sideways into the broad head, so less of it reaches each square metre of the surface. At the wall the
+# layers are nearly flat, and the formula is much closer.
 #
 # ```{solution-end}
 # ```
@@ -798,8 +832,10 @@ expect(
 )
 
 # %% [markdown] tags=["solution"]
-# The first coefficient collapses onto one curve, as the small Péclet number promised. The conductivities' own size matters only for how far the temperature lags behind the dome, which shows in
-# later, much weaker modes. So temperatures would fix the ratio well, and little else. A measured heat flow, which is proportional to the conductivities, would supply the rest.
+# The first coefficient collapses onto one curve, as the small Péclet number promised. The second is far smaller, and
+# mostly follows the ratio too, but its dots spread by colour. That spread is the effect of the conductivities' own
+# size, which sets how far the temperature lags behind the dome. So temperatures would fix the ratio well, and little
+# else. A measured heat flow, which is proportional to the conductivities, would supply the rest.
 #
 # ```{solution-end}
 # ```
@@ -808,8 +844,10 @@ expect(
 # ```{exercise} Do the error bars know? · 20 minutes
 # :label: salt-bars
 #
-# `model.uncertainty` gives a standard deviation for every predicted value, and is meant to include the error of interpolating in time. `model.coverage` counts how many true values lie within 1.96 of
-# them, which should be 95 %. Try it on the validation runs, on the runs `between`, and on the first of their times alone.
+# `model.uncertainty` gives a standard deviation for every predicted value, and is meant to include the error of
+# interpolating in time. `model.coverage` counts how many true values lie within 1.96 standard deviations of the
+# prediction, which should be 95 % of them. Try it on the validation runs, on the runs `between`, and on the first of
+# their times alone.
 # ```
 
 # %% [markdown] tags=["solution"]
@@ -852,7 +890,8 @@ expect(at_first.coverage < 0.9, "the error bars fall short in the first interval
 # ```{exercise} A dome of unknown pace · a project, a day
 # :label: salt-project
 #
-# The sediment's viscosity is far less certain than any conductivity, and it sets the dome's pace. The solver takes it as `eta_sediment`.
+# The sediment's viscosity is far less certain than any conductivity, and it sets the dome's pace. `run_once` takes it
+# as `eta_sediment`, and each run records its `crest_height`.
 #
 # 1. Vary it alone, from 1.5 to 4 × 10¹⁹ Pa s. How far do the runs now differ from their mean, and how well do trajectories compress?
 # 2. Look for a better clock. If you plot the temperature against the height of the crest, and not against time, do the runs line up?
