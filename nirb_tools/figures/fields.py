@@ -71,6 +71,7 @@ def draw(
         artist = axes.pcolormesh(rising[x.name], rising[y.name], rising, shading="nearest", **style)
         axes.set_xlabel(_label(x))
     axes.set_ylabel(_label(y))
+    axes.locator_params(axis="x", nbins=4)
     stretch = aspect(x, y)
     if stretch and 0.15 < stretch * np.ptp(y.values) / np.ptp(x.values) < 6:
         axes.set_aspect(stretch)

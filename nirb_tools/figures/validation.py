@@ -13,7 +13,8 @@ import nirb_core as nirb
 
 from . import WIDTH
 from .fields import cut, draw, label
-from .placement import place, shown_units
+from .panels import window
+from .placement import shown_units
 
 
 def spectrum(model: nirb.Surrogate) -> Figure:
@@ -105,7 +106,9 @@ def worst_run(model: nirb.Surrogate, run: xr.DataArray, errors: xr.Dataset) -> F
         grid[0, 0].autoscale()
     places = [_position(errors.worst_error[dim][i]) for dim, i in at.items()]
     words = [f"{model.grid.name or 'The field'} in run {run['sample'].item()}", *places]
-    if is_map and _close_in(grid.ravel(), rmse):
+    if is_map and (bounds := window(rmse)[1]):
+        for axes in grid.flat:
+            axes.set(xbound=bounds[0], ybound=bounds[1])
         words.append("where the errors are")
     figure.suptitle(label(", ".join(words)), fontsize=11)
     return figure
@@ -136,27 +139,6 @@ def _meshes(model: nirb.Surrogate, run: xr.DataArray, at: dict[Any, int]) -> lis
         moved.coords[name] = predicted.variable.isel(at, missing_dims="ignore")
         mean.coords[name] = average.variable.isel(at, missing_dims="ignore")
     return [moved, mean]
-
-
-def _close_in(panels: np.ndarray, rmse: xr.DataArray) -> bool:
-    """If the errors keep to a small part of a flat mesh, as around wells, show just that part."""
-    placement = place(rmse)
-    if len(placement.points) != 1 or len(placement.positions) != 2 or not rmse.max() > 0:
-        return False
-    x, y = (rmse[name].values for name in placement.positions)
-    large = (rmse > 0.02 * rmse.max()).values
-    share = 1.3 * max(np.ptp(x[large]) / np.ptp(x), np.ptp(y[large]) / np.ptp(y), 0.03)
-    if share > 0.5:
-        return False
-    for coordinate, bound in ((x, "xbound"), (y, "ybound")):
-        half, middle = (
-            share * np.ptp(coordinate) / 2,
-            coordinate[large].min() + np.ptp(coordinate[large]) / 2,
-        )
-        middle = np.clip(middle, coordinate.min() + half, coordinate.max() - half)
-        for axes in panels:
-            axes.set(**{bound: (middle - half, middle + half)})
-    return True
 
 
 def _position(entry: xr.DataArray) -> str:
