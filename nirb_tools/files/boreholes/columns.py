@@ -65,10 +65,10 @@ class Columns:
             found.labels["name"] = name
         if any(model.grid.transient for model in used.values()):
             found.times = left.take_each(["time", "date"])
-        for name, column in left.take_each(next(iter(used.values())).parameters).items():
+        for parameter, column in left.take_each(next(iter(used.values())).parameters).items():
             raise ValueError(
                 f"the column {column.title!r} is one of the model's parameters, which a table "
-                f"cannot set. Remove it, and if {name} is known, hold it at that value"
+                f"cannot set. Remove it, and if {parameter} is known, hold it at that value"
             )
         found.ignored = [column.title for column in left.columns.values()]
         return found._with_measurements_only()
