@@ -20,8 +20,11 @@ from .outliers import FACTOR, Screening, tamed
 CANDIDATES = 50
 #: An exchange is followed up if it raises the log likelihood by this much with the present kernel,
 WORTH_A_FIT = 4.0
-#: and believed if by this much with a new one. Honest runs astride a jump can reach about 13.
+#: and believed if by this much with a new one.
 CONVINCING = 20.0
+#: As given, each of the two must be this many times as surprising as any other run. Exchanging two
+#: honest runs across a jump makes it smoother, but then other runs beside the jump surprise too.
+STANDS_OUT = 5.0
 
 
 def find_swap(found: Screening) -> list[int] | None:
@@ -43,7 +46,12 @@ def find_swap(found: Screening) -> list[int] | None:
     # what the others predict there.
     missed = np.linalg.solve(inverse[np.ix_(pair, pair)], inverse[pair] @ mended)
     as_given = np.linalg.norm(y[pair] - (mended[pair] - missed), axis=1)
-    return pair if FACTOR * np.linalg.norm(missed, axis=1).max() < as_given.min() else None
+    if as_given.min() < FACTOR * np.linalg.norm(missed, axis=1).max():
+        return None
+    # A surprise is a left-out run's error over its standard deviation.
+    deviation = np.diag(inverse) ** -0.5
+    others = np.delete(np.linalg.norm(inverse @ mended, axis=1) * deviation, pair)
+    return pair if np.min(as_given / deviation[pair]) > STANDS_OUT * others.max() else None
 
 
 def _best_exchange(inverse: np.ndarray, y: np.ndarray) -> list[int]:

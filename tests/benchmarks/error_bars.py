@@ -118,19 +118,19 @@ def refusal(field):
 def screening():
     """Honest sets are smooth, noisy, or have jumps. In the smooth ones, two runs are swapped."""
     found, refused = [], []
-    for seed, (field, count) in enumerate(product(FIELDS, (12, 16, 24, 40, 60)), 300):
+    for seed, (field, count) in enumerate(product(FIELDS, (12, 16, 24, 40, 60, 100) * 3), 5000):
         random = np.random.default_rng(seed)
         smooth = runs(field, random.random((count, 3)))
         spread = smooth.std("sample")
-        noisy = smooth + 0.2 * spread * random.standard_t(3, (count, 1))
+        noisy = smooth + 0.2 * spread.values * random.standard_t(3, (count, 1))
         branches = smooth + 3 * spread * (smooth.a + smooth.b * smooth.c > random.uniform(0.2, 1.4))
         patchy = smooth + 3 * spread * (np.sin(8 * smooth.a) * np.sin(5 * smooth.b) > 0)
         refused += [bool(refusal(honest)) for honest in (smooth, noisy, branches, patchy)]
         pair = np.sort(random.choice(count, 2, replace=False))
         smooth[pair] = smooth[pair[::-1]].values
         found.append(f"Runs {pair[0]} and {pair[1]} seem swapped" in refusal(smooth))
-    by_count = np.reshape(found, (len(FIELDS), -1)).sum(axis=0)
-    print(f"Swaps found: {sum(found)} of {len(found)}; from 12 runs to 60, {by_count}")
+    by_count = np.reshape(found, (-1, 6)).sum(axis=0)
+    print(f"Swaps found: {sum(found)} of {len(found)}; from 12 runs to 100, {by_count}")
     print(f"Honest sets refused: {np.reshape(refused, (-1, 4)).sum(axis=0)} of {len(found)} each")
 
 

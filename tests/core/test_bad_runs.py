@@ -111,3 +111,13 @@ def test_honest_runs_pass(name):
     for seed, count in enumerate([12, 12, 20, 30, 60]):
         fit(runs(HONEST[name], np.random.default_rng(seed).random((count, 3))))
     fit(runs(HONEST[name], DESIGN[:15].repeat(3, axis=0)))
+
+
+def test_runs_across_a_jump_are_not_taken_for_swapped():
+    """With many runs, some exchange across the jump often makes the set more probable."""
+
+    def patchy(a, b, c):
+        return smooth(a, b, c) + 40 * (np.sin(8 * a) * np.sin(5 * b) > 0)
+
+    for seed in range(12):
+        fit(runs(patchy, np.random.default_rng(seed).random((100, 3))))
