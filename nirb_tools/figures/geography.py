@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.colors import LightSource
+from matplotlib.colors import LightSource, ListedColormap
 from matplotlib.image import AxesImage
 from matplotlib.patheffects import withStroke
+from scipy.ndimage import distance_transform_edt
 
 from nirb_cases.alps import maps, region
 
@@ -42,9 +43,16 @@ def draw_map(axes: Axes, field: xr.DataArray, **style: Any) -> AxesImage:
     """Draw a field on (y, x), interpolated between its points, with coasts and degrees.
 
     A thin line follows the real ground's 1,000 m contour, which outlines the mountains.
+    Cells without a value are grey.
     """
-    image = _image(axes, field.values, field.y.values, field.x.values, **style)
+    # The interpolation would blank four cells each way for one NaN, so we fill it and cover it.
+    missing = np.isnan(field.values)
+    nearest = distance_transform_edt(missing, return_distances=False, return_indices=True)
+    image = _image(axes, field.values[tuple(nearest)], field.y.values, field.x.values, **style)
     axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
+    if missing.any():
+        cover = np.where(missing, 1.0, np.nan)
+        axes.pcolormesh(field.x, field.y, cover, cmap=ListedColormap(["0.75"]))
     mountains = maps.smooth(maps.elevation(), 10.0)
     axes.contour(maps.X, maps.Y, mountains, [1.0], colors="0.25", linewidths=0.35)
     axes.plot(*outlines()["coasts"].T, color="0.1", linewidth=0.6, path_effects=HALO)
