@@ -1,18 +1,21 @@
 # %% [markdown]
 # # What holds the Alps up
 #
+# Our model of the Alps has eight uncertain parameters. Which of them matter? The answer decides where a survey's money should go, and which parameters a modeller may fix and forget.
+#
 # [Degen et al. (2025)](https://doi.org/10.5194/gmd-18-9219-2025) suspect, from the numbers of their modes, that densities govern the topography and viscosities the
-# surface velocity. To confirm it, they write, would take a *global sensitivity analysis*. That needs some hundred thousand
+# surface velocity. To confirm it, they write, would take a *global sensitivity analysis*, which lets all parameters vary at once over their whole ranges. That needs some hundred thousand
 # runs, which is a century of their LaMEM and seconds of a surrogate. This chapter carries it out.
 #
 # We shall find that it answers a different question from the one in our title, and then answer that one too.
 #
 # ```{admonition} What you will learn
+# - Why changing one parameter at a time can mislead.
 # - What Sobol indices measure, how they are estimated, and how to read a map of them.
 # - That a ranking belongs to the parameters' ranges as much as to the physics.
 # - The difference between what causes a thing, and what causes our uncertainty about it.
 #
-# You need [the chapter on Alpine topography](08_alps_surface.ipynb), and the ideas of a mean and a variance.
+# You need [the Alpine model](07_alps_model.ipynb), [its surrogates](08_alps_surface.ipynb), and the ideas of a mean and a variance.
 # ```
 
 # %%
@@ -25,7 +28,7 @@ import nirb_core as nirb
 from nirb_cases import alps
 from nirb_cases.verification.alps_observed import observed_topography
 from nirb_tools import chapter, open_snapshots, simulate
-from nirb_tools.chapter import duration, say, sci, show, timed, verdict
+from nirb_tools.chapter import Finding, duration, say, sci, show, timed
 from nirb_tools.figures import maps
 from nirb_tools.figures.maps import Row
 
@@ -34,9 +37,10 @@ chapter.begin()
 # %% [markdown]
 # ## How uncertain is the answer?
 #
-# We take LaMEM's combined scenario, and fit three of its fields. Then we let all eight parameters vary over their ranges, each
-# independently of the others. `propagate` draws some thousands of parameter sets, and gives the mean and the standard deviation of the
-# predictions at every place.
+# We take LaMEM's combined scenario, in which six densities and two viscosities vary, and fit three of its fields: the height of the surface, its uplift, and the eastward flow among the slabs.
+#
+# To speak of uncertainty, we must say how likely each value of a parameter is. We take all values in a density's range to be equally likely, and all logarithms in a viscosity's. We also take the parameters to be *independent*: knowing one says nothing about another.
+# `propagate` draws some thousands of such parameter sets, predicts the field for each, and gives the mean and the standard deviation at every place. Averaging over random draws is called the *Monte Carlo* method.
 
 # %%
 train, validation = open_snapshots(alps.LAMEM / "combined.nc")
@@ -56,7 +60,7 @@ panels += [
     for name, s in spread.items()
 ]
 show(
-    maps.separate(panels, 3),
+    maps.separate(panels, len(fields)),
     "The mean over the parameters' ranges, and the spread around it.",
     alt="Three mean maps above three maps of spread.",
 )
@@ -64,8 +68,8 @@ reports = {
     name: models[name].validate(select(validation)) for name, select in fields.items()
 }
 say(
-    f"The topography is uncertain by {spread['topography'].spread.mean():.0f} m on average. We are about to split such variances into shares, "
-    "and those can be wrong by about the surrogate's error over the spread. Its squared error, as a share of the variance, is "
+    f"The topography is uncertain by {spread['topography'].spread.mean():.0f} m on average, and by up to {spread['topography'].spread.max():,.0f} m. "
+    "The surrogate's squared error, as a share of the variance, is "
     + ", ".join(
         f"{sci(100 * (r.rmse / r.baseline_rmse) ** 2, 1)} % for {name}"
         for name, r in reports.items()
@@ -74,82 +78,41 @@ say(
 )
 
 # %% [markdown]
-# ## Sobol indices
+# The mean topography is highest along the Alps, but its spread is largest further south, over the slabs. So the place where a field is large need not be the place where it is uncertain.
+# We are about to split this variance among the parameters. That makes sense only if the variance is the simulator's, and not the surrogate's own error, which is why we checked the second against the first.
 #
-# Let $u$ be the value at one place, and $\operatorname{Var}(u)$ its variance as the parameters $\mu$ vary. Suppose that someone told us the true
-# value of one parameter, $\mu_i$. By how much would that variance shrink, on average? That share is the *first-order index*:
+# ## One parameter at a time
 #
-# $$
-# S_i = \frac{\operatorname{Var}\big(\operatorname{E}[u \mid \mu_i]\big)}{\operatorname{Var}(u)} .
-# $$ (first-order)
-#
-# Here $\operatorname{E}[u \mid \mu_i]$ is the mean of $u$ over all the other parameters, as a function of $\mu_i$. Now suppose that we were told
-# all parameters *except* $\mu_i$. The share of the variance that would remain is the *total index*:
-#
-# $$
-# T_i = \frac{\operatorname{E}\big[\operatorname{Var}(u \mid \text{all but } \mu_i)\big]}{\operatorname{Var}(u)} .
-# $$ (total-order)
-#
-# $S_i$ says what is worth measuring, and $T_i$ what is safe to ignore. If $u$ is a sum of one term for each parameter, the two are equal and add up
-# to one. Otherwise $T_i - S_i$ is the part that $\mu_i$ plays only together with others, its *interactions*.
-#
-# ### By hand
-#
-# Taken literally, these formulas need an average inside an average. A trick avoids that. Draw two independent tables of parameters, $A$ and $B$. Make
-# a third, $A_i$, which is $A$ with its column $i$ taken from $B$. A row of $A_i$ differs from that of $A$ *only* in $\mu_i$, and half the mean
-# squared difference of two independent draws is their variance. And it shares *only* $\mu_i$ with the row of $B$, so whatever those two have in
-# common is due to $\mu_i$. With $\langle \cdot \rangle$ for the mean over the rows,
-#
-# $$
-# T_i \approx \frac{\tfrac12 \big\langle (u_{A_i} - u_A)^2 \big\rangle}{\operatorname{Var}(u)}, \qquad
-# S_i \approx \frac{\big\langle (u_B - \langle u \rangle)\,(u_{A_i} - u_A) \big\rangle}{\operatorname{Var}(u)} .
-# $$ (estimators)
-#
-# We try it on the highest point of the model.
+# The obvious way to rank parameters is to hold all at the middle of their ranges, move one from end to end, and see how far the result goes. That is a *local* analysis, since it explores only a few lines through one point. We try it on the deep flow,
+# at the place where that is most uncertain.
 
 # %%
-summit = spread["topography"]["mean"].argmax(...)
-peak = nirb.fit(train.topography.isel(summit))  # a surrogate of one number
-names = list(peak.parameters)
+place = spread["vx at 200 km"].spread.argmax(...)
+point = nirb.fit(fields["vx at 200 km"](train).isel(place))  # a surrogate of one number
+names = list(point.parameters)
 
-A, B = (nirb.random_design(peak.inputs, 20_000, seed=seed) for seed in (1, 2))
-u_A, u_B = peak.predict(A).values, peak.predict(B).values
-
-by_hand = {}
-for name in names:
-    change = peak.predict(A.assign(**{name: B[name]})).values - u_A
-    first = np.mean((u_B - u_B.mean()) * change) / u_A.var()
-    total = np.mean(change**2) / 2 / u_A.var()
-    by_hand[name] = first, total
-
-library = nirb.sobol(peak)
-
-# %% tags=["hide-input"]
-chapter.table_of_rows(
-    {
-        f"`{name}`": {
-            "S, by hand": f"{first:.3f}",
-            "S, library": f"{library.first_order.sel(parameter=name):.3f}",
-            "T, by hand": f"{total:.3f}",
-            "T, library": f"{library.total_order.sel(parameter=name):.3f}",
-        }
-        for name, (first, total) in by_hand.items()
-    }
-)
+middle = {p.name: p.from_unit(0.5) for p in point.inputs}
+steps = np.linspace(0, 1, 21)
+sweeps = {
+    p.name: point.predict(middle | {p.name: p.from_unit(steps)}) for p in point.inputs
+}
 
 # %% [markdown]
-# The two agree to within the scatter of random draws. The library uses the same formulas, with two improvements. It spreads its draws more evenly than
-# chance does. And it averages the modes' coefficients instead of the fields, so a whole map costs little more than one point.
-#
-# ### For whole fields
-#
-# To get one index for a field, we add up the variances of all its places, in both the numerator and the denominator of {eq}`first-order`.
+# For comparison, we draw parameter sets at random, and plot the result against one parameter while all the others vary too. If we sort the draws by that parameter and average them in bins, we get the *conditional mean*
+# $\operatorname{E}[u \mid \mu_i]$: the mean of the result $u$ over all other parameters, for a given value of the parameter $\mu_i$.
 
 # %%
-samples = 2**14
-indices, seconds = timed(
-    lambda: {name: nirb.sobol(m, samples) for name, m in models.items()}
-)
+bins, per_bin = 20, 200
+draws = nirb.random_design(point.inputs, bins * per_bin)
+u = point.predict(draws).values
+
+
+def conditional_mean(values, name):
+    order = np.argsort(draws[name].values)
+    return values[order].reshape(bins, per_bin).mean(axis=1)
+
+
+explained = {name: conditional_mean(u, name).var() / u.var() for name in names}
 
 
 # %% tags=["hide-input"]
@@ -157,15 +120,178 @@ def short(name):
     return str(name).replace("rho_", "ρ ").replace("eta_", "η ").replace("_", " ")
 
 
+examples = [
+    p
+    for p in point.inputs
+    if p.name in ("rho_slab", "eta_asthenosphere", "rho_sediments")
+]
+figure, panels = plt.subplots(1, len(examples), figsize=(8, 3.1), sharey=True)
+for axes, p in zip(panels, examples, strict=True):
+    axes.plot(draws[p.name], u, ".", color="0.7", ms=1.5, label="random draws")
+    centres = conditional_mean(draws[p.name].values, p.name)
+    axes.plot(
+        centres,
+        conditional_mean(u, p.name),
+        "C0o",
+        ms=4,
+        label="their conditional mean",
+    )
+    axes.plot(p.from_unit(steps), sweeps[p.name], "C1", label="this parameter alone")
+    axes.set(xlabel=f"{short(p.name)} ({p.units})", xscale=p.scale)
+    axes.set_title(f"explains {100 * explained[p.name]:.0f} % of the variance")
+    axes.tick_params(which="minor", labelbottom=False)
+panels[0].set_ylabel("vx (cm/yr)")
+figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+show(
+    figure,
+    "The flow at one place against three of the parameters. ρ is a density and η a viscosity.",
+    alt="Three clouds of points. The first is level, the second slopes, and the third is a funnel that narrows to the right.",
+)
+weak = draws["eta_asthenosphere"].values < middle["eta_asthenosphere"]
+chapter.expect(
+    explained["rho_slab"] > 0.2
+    and explained["eta_asthenosphere"] < 0.1
+    and u[weak].std() > 1.2 * u[~weak].std(),
+    "the slabs' density moves the cloud, and the asthenosphere's viscosity changes mainly its width",
+)
+
+# %% [markdown]
+# The three panels show the three things that a parameter can do. The sediments' density does nothing: its cloud is the same all along. The slabs' density tilts the cloud, so knowing it would tell us much about the flow.
+#
+# The asthenosphere's viscosity is the surprise. Moved alone it does little, and its conditional mean is nearly level too. Yet its cloud is a funnel: a weak mantle flows fast, in either direction. The reason is that a velocity is a load *divided by* a viscosity.
+# In the middle of our ranges the slabs are hardly denser than their surroundings, so there is little load for the viscosity to act on. An effect that depends on the value of another parameter is called an *interaction*, and a local analysis cannot see it.
+#
+# ## Sobol indices
+#
+# [Sobol (2001)](https://doi.org/10.1016/S0378-4754(00)00270-6) turns those pictures into numbers. Any function of independent parameters can be written as a constant, plus a term for each parameter alone, plus a term for each pair, and so on. The terms can be chosen
+# so that they are uncorrelated, and then their variances add up:
+#
+# $$
+# \operatorname{Var}(u) = \sum_i V_i + \sum_{i<j} V_{ij} + \dots
+# $$ (variance-parts)
+#
+# The term for $\mu_i$ alone is its conditional mean, the blue dots above. Its share of the variance is the *first-order* [*index*](../book/glossary.md#sobol-index), which stands in each panel's title:
+#
+# $$
+# S_i = \frac{V_i}{\operatorname{Var}(u)} = \frac{\operatorname{Var}\big(\operatorname{E}[u \mid \mu_i]\big)}{\operatorname{Var}(u)} .
+# $$ (first-order)
+#
+# If someone told us the true value of $\mu_i$, the variance would shrink by that share, on average. Now suppose that we were told all parameters *except* $\mu_i$. What would remain is every term of {eq}`variance-parts` in which $\mu_i$ takes part.
+# That share is the *total index*:
+#
+# $$
+# T_i = \frac{\operatorname{E}\big[\operatorname{Var}(u \mid \text{all but } \mu_i)\big]}{\operatorname{Var}(u)} .
+# $$ (total-order)
+#
+# A large $S_i$ says that a parameter is worth measuring, and a small $T_i$ that it is safe to ignore. If $u$ is a sum of one term for each parameter, the two are equal, and the indices of all parameters add up
+# to one. Otherwise $T_i - S_i$ is the part that $\mu_i$ plays only in interactions. An interaction counts for each of its partners, so the total indices then add up to more than one.
+#
+# ### By hand
+#
+# Bins gave us $S_i$, but $T_i$ would need bins in seven dimensions. A trick avoids that. Draw two independent tables of parameters, $A$ and $B$, with a row for each draw. Make
+# a third, $A_i$, which is $A$ with its column $i$ taken from $B$, and predict $u$ for every row of each.
+
+# %% tags=["hide-input"]
+figure, panels = plt.subplots(1, 3, figsize=(6.5, 1.9))
+swapped = {
+    "$A$": np.zeros(len(names)),
+    "$B$": np.ones(len(names)),
+    "$A_3$": np.arange(len(names)) == 2,
+}
+for axes, (title, from_b) in zip(panels, swapped.items(), strict=True):
+    axes.pcolormesh(
+        np.tile(from_b, (5, 1)), cmap="cmc.vik", vmin=-0.7, vmax=1.7, ec="w", lw=1.5
+    )
+    axes.set(
+        title=title, xlabel="parameters", xticks=[], yticks=[], aspect=1, frame_on=False
+    )
+panels[0].set_ylabel("draws")
+show(
+    figure,
+    "The tables for the third parameter. A row of A₃ differs from the same row of A in that parameter alone, and shares only that one with B.",
+    alt="A blue table, an orange table, and a blue table with one orange column.",
+)
+
+# %% [markdown]
+# Take one row. Its results $u_A$ and $u_{A_i}$ are two independent draws of $u$, with all parameters but $\mu_i$ held fixed. Half the mean squared difference of two independent draws is their variance, and so we have the
+# numerator of {eq}`total-order`. The results $u_B$ and $u_{A_i}$ share only $\mu_i$, so their covariance is the variance that $\mu_i$ causes alone, the numerator of {eq}`first-order`. We may subtract $u_A$ from $u_{A_i}$ there. It has nothing in common with $u_B$, and so leaves the covariance as it is,
+# but it cancels much of the scatter. With $\langle \cdot \rangle$ for the mean over the rows, these are the estimators that [Saltelli et al. (2010)](https://doi.org/10.1016/j.cpc.2009.09.018) give:
+#
+# $$
+# T_i \approx \frac{\tfrac12 \big\langle (u_{A_i} - u_A)^2 \big\rangle}{\operatorname{Var}(u)}, \qquad
+# S_i \approx \frac{\big\langle (u_B - \langle u \rangle)\,(u_{A_i} - u_A) \big\rangle}{\operatorname{Var}(u)} .
+# $$ (estimators)
+#
+# For $d$ parameters and $n$ rows, that takes $n\,(d + 2)$ predictions.
+
+
+# %%
+def sobol_by_hand(model, rows, seed=1):
+    A = nirb.random_design(model.inputs, rows, seed=2 * seed)
+    B = nirb.random_design(model.inputs, rows, seed=2 * seed + 1)
+    u_A, u_B = model.predict(A).values, model.predict(B).values
+    first, total = {}, {}
+    for name in model.parameters:
+        A_i = A.assign(**{name: B[name]})
+        change = model.predict(A_i).values - u_A
+        first[name] = np.mean((u_B - u_B.mean()) * change) / u_A.var()
+        total[name] = np.mean(change**2) / 2 / u_A.var()
+    return first, total
+
+
+first, total = sobol_by_hand(point, rows=20_000)
+library = nirb.sobol(point)
+
+# %% tags=["hide-input"]
+columns = {
+    "S, by bins": explained,
+    "S, by hand": first,
+    "S, library": library.first_order.to_series(),
+    "T, by hand": total,
+    "T, library": library.total_order.to_series(),
+}
+chapter.table_of_rows(
+    {
+        f"`{n}`": {k: f"{v[n]:z.2f}".replace("-", "−") for k, v in columns.items()}
+        for n in names
+    }
+)
+chapter.expect(
+    all(
+        abs(first[n] - columns["S, library"][n]) < 0.05
+        and abs(total[n] - columns["T, library"][n]) < 0.05
+        for n in names
+    ),
+    "our estimates agree with the library's",
+)
+
+# %% [markdown]
+# All agree to within the scatter of random draws. The funnel now has its number: the asthenosphere's viscosity has a small first-order index, and a much larger total one. Whoever fixed it after a local analysis would be too sure of the flow.
+#
+# The library uses the same formulas, with two improvements. It spreads its draws more evenly than
+# chance does. And it averages the [modes'](../book/glossary.md#mode) coefficients instead of the fields, so a whole map costs little more than one point.
+#
+# ### For whole fields
+#
+# To get one index for a field, we add up the variances of all its places, in both the numerator and the denominator of {eq}`first-order` and {eq}`total-order`. A place then counts in proportion to how uncertain it is.
+
+# %%
+samples = 2**13
+indices, seconds = timed(
+    lambda: {name: nirb.sobol(m, samples) for name, m in models.items()}
+)
+
+
+# %% tags=["hide-input"]
 def bar_charts(indices):
     figure, panels = plt.subplots(
-        1, len(indices), figsize=(8, 3.2), sharey=True, sharex=True
+        1, len(indices), figsize=(8, 3.2), sharey=True, sharex=True, squeeze=False
     )
-    for axes, (name, found) in zip(panels, indices.items(), strict=True):
-        place = np.arange(len(found.parameter))
+    for axes, (name, found) in zip(panels[0], indices.items(), strict=True):
+        row = np.arange(len(found.parameter))
         for shift, kind in ((-0.2, "first_order"), (0.2, "total_order")):
             axes.barh(
-                place + shift,
+                row + shift,
                 found[f"field_{kind}"],
                 0.4,
                 xerr=found[f"field_{kind}_confidence"],
@@ -173,15 +299,16 @@ def bar_charts(indices):
                 error_kw={"lw": 0.8},
             )
         axes.set(title=name, xlabel="share of the variance")
-    panels[0].set_yticks(place, map(short, found.parameter.values))
-    panels[0].invert_yaxis()
-    panels[0].legend(loc="lower right")
+    axes.set_xlim(0, None)
+    panels[0, 0].set_yticks(row, map(short, found.parameter.values))
+    panels[0, 0].invert_yaxis()
+    panels[0, 0].legend(loc="lower right")
     return figure
 
 
-def group(found, prefix, kind="field_first_order"):
-    chosen = [name for name in names if name.startswith(prefix)]
-    return found[kind].sel(parameter=chosen).sum().item()
+def group(found, prefix):
+    chosen = [name for name in found.parameter.values if name.startswith(prefix)]
+    return found.field_first_order.sel(parameter=chosen).sum().item()
 
 
 def leaders(found):
@@ -191,59 +318,96 @@ def leaders(found):
 
 evaluations = samples * (len(names) + 2)
 say(
-    f"Each analysis took {evaluations:,} evaluations, and {duration(seconds / 3)}. Our LaMEM runs would have needed "
+    f"Each analysis took {evaluations:,} evaluations, and {duration(seconds / len(models))}. Our LaMEM runs would have needed "
     f"{duration(evaluations * train.run_seconds.mean())}, and the paper's {sci(evaluations * 8 / 8766)} years."
 )
 show(
     bar_charts(indices),
-    "Indices of each field as a whole, with 95 % intervals for the errors of sampling and of the surrogate. ρ is a density and η a viscosity.",
+    "Indices of each field as a whole, with 95 % intervals for the errors of sampling and of the surrogate.",
     alt="Three bar charts of eight parameters' shares.",
 )
-for name, found in indices.items():
+for title, found in indices.items():
     say(
-        f"For **{name}**, single densities cause {100 * group(found, 'rho'):.0f} % of the variance, single viscosities {100 * group(found, 'eta'):.0f} %, "
+        f"For **{title}**, single densities cause {100 * group(found, 'rho'):.0f} % of the variance, single viscosities {100 * group(found, 'eta'):.0f} %, "
         f"and interactions the remaining {100 * (1 - group(found, '')):.0f} %. The largest total indices are those of {leaders(found)}."
     )
+height, rate = indices["topography"], indices["uplift"]
+chapter.expect(
+    set(height.field_total_order.to_series().nlargest(2).index)
+    == {"rho_slab", "rho_asthenosphere"},
+    "the densities of the slabs and the asthenosphere lead",
+)
+chapter.expect(
+    group(height, "") > 0.95 > group(rate, ""),
+    "topography has hardly any interactions, and uplift has some",
+)
 
 # %% [markdown]
-# Topography is nearly in balance with its loads, and so nearly a sum of one term for each density. A velocity is a load *divided by* a viscosity.
-# Where the loads happen to cancel, the viscosity has nothing to act on, and that is why the velocities have interactions.
+# The densities of the slabs and of the asthenosphere lead, and by about the same amount. That is no accident, since only their difference loads the slabs, and both have ranges of the same width. The slabs are also hundreds of kilometres tall, while the crust varies by a few tens.
+#
+# Topography is nearly in balance with its loads, and so nearly a sum of one term for each density: its two kinds of bar are almost equal. The velocities have interactions, for the reason that we saw in the funnel. The uplift's intervals are wide because its
+# surrogate is the least accurate. They allow for the worst that an error of that size could do, so do not rank two parameters whose intervals overlap.
 #
 # ## Where each parameter matters
 #
-# A single number hides the geology. Each place has indices of its own.
+# A single number hides the geology. Each place has indices of its own, and we can map them. In these maps, dark means that the parameter takes part in most of the variance *at that place*, whether the variance there is large or small.
 
 # %% tags=["hide-input"]
-captions = {
-    "topography": "A unit's density matters where that unit is much thicker or thinner than on average.",
-    "uplift": "Uplift is what is left of the adjustment, so it depends on a load and on how fast that is answered.",
-    "vx at 200 km": "Deep flow is driven by the contrasts between slab, plate and asthenosphere, and resisted by the last.",
+lessons = {
+    "topography": "A density matters where its unit is much thicker or thinner than on average, since a layer of even thickness is no load. "
+    "The slabs and the asthenosphere share the ground above the slabs. The crust and the plate come forward only around it, where the slabs' pull fades.",
+    "uplift": "This uplift is what is left of the adjustment, so it depends on a load and on how fast that is answered. The plate's viscosity has a modest bar, "
+    "and yet rules in bands, where a stiff plate holds back narrow relief. A ranking of the whole field would have hidden that.",
+    "vx at 200 km": "The crust's maps are pale throughout. Its loads are carried by the surface just above them, and hardly stir the mantle. "
+    "The deep flow is driven by the contrast between slabs and asthenosphere, and both viscosities resist it.",
 }
-for name, found in indices.items():
-    shares = {short(p): found.total_order.sel(parameter=p) for p in names}
+for title, found in indices.items():
+    shares = {short(n): found.total_order.sel(parameter=n) for n in names}
     show(
         maps.gallery(
             Row(shares, "total index", {"cmap": "cmc.lajolla_r", "vmin": 0, "vmax": 1}),
             3,
         ),
-        f"Total indices of {name}. {captions[name]}",
-        alt=f"Eight maps of each parameter's share in the variance of {name}.",
+        f"Total indices of {title}."
+        + (
+            " In the grey cells the surrogate's own error is too large beside the spread, and the library gives no index."
+            if found.total_order.isnull().any()
+            else ""
+        ),
+        alt=f"Eight maps of each parameter's share in the variance of {title}.",
     )
+    if title in lessons:
+        say(lessons[title])
+chapter.expect(
+    rate.total_order.sel(parameter="eta_lithosphere").max() > 0.6,
+    "the plate's viscosity rules the uplift in places",
+)
+chapter.expect(
+    indices["vx at 200 km"].field_total_order.sel(parameter=names[:3]).sum() < 0.02,
+    "the crust hardly matters for the deep flow",
+)
 
 # %% [markdown]
 # Such maps tell you where to measure. To learn a parameter from one observation, look where its map is dark and *all* the others' are pale. Its first-order index is then near one.
-# That is no use for this uplift, which is a leftover of the flat start and cannot be measured.
+# That is no use for this uplift, which is a leftover of the flat start and cannot be measured. The project below does it for an uplift that can.
 #
 # ## The ranges decide
 #
-# An index is a share of the variance *that we put in*. A parameter that is known exactly has an index of zero, however much the physics depends on it.
+# An index is a share of the variance *that we put in*. If $u$ changes with the slope $a_i$ along a parameter whose standard deviation is $\sigma_i$, that parameter contributes
+#
+# $$
+# V_i = a_i^2\, \sigma_i^2 .
+# $$ (slope-and-range)
+#
+# The slope is physics, and the range is our ignorance. A parameter that is known exactly has an index of zero, however much the physics depends on it.
 # Our ranges for the densities are very wide, because we matched them to the paper's magnitudes. So let us shrink the ranges of all densities, or of both
-# viscosities, around their middles. That needs no new runs.
+# viscosities, around their middles. That needs no new runs, since the narrow ranges lie inside those that the surrogates have learnt.
 
 
 # %%
 def narrowed(prefix, factor):
-    chosen = [p for p in peak.inputs if p.name.startswith(prefix)]
+    """The parameters whose names begin with the prefix, with their ranges shrunk."""
+    chosen = [p for p in point.inputs if p.name.startswith(prefix)]
     ends = [0.5 - factor / 2, 0.5 + factor / 2]
     return [
         replace(p, low=p.from_unit(ends)[0], high=p.from_unit(ends)[1]) for p in chosen
@@ -263,9 +427,9 @@ others = {
 figure, panels = plt.subplots(1, 2, figsize=(8, 3.1), sharey=True)
 groups = {"rho": "densities", "eta": "viscosities"}
 for axes, (prefix, words) in zip(panels, groups.items(), strict=True):
-    for name in models:
-        shares = [group(found, "rho") for found in others[name, prefix].values()]
-        axes.plot(factors, shares, "o-", label=name)
+    for title in models:
+        shares = [group(found, "rho") for found in others[title, prefix].values()]
+        axes.plot(factors, shares, "o-", label=title)
     axes.set(xlabel=f"range of the {words}, over ours", xlim=(1.05, 0), ylim=(0, 1.03))
 panels[0].set_ylabel("the densities' share of the variance")
 panels[1].legend(loc="lower right")
@@ -274,20 +438,24 @@ show(
     "The densities' first-order indices, summed, as either group becomes better known.",
     alt="The densities' share falls as their ranges shrink, and rises as the viscosities' do.",
 )
-height, rate = indices["topography"], indices["uplift"]
+narrowest = {title: others[title, "rho"][min(factors)] for title in models}
 say(
-    f"If the densities were known ten times better, their share in the topography would go from {100 * group(height, 'rho'):.0f} % to "
-    f"{100 * group(others['topography', 'rho'][0.1], 'rho'):.0f} %, and in the uplift from {100 * group(rate, 'rho'):.0f} % to "
-    f"{100 * group(others['uplift', 'rho'][0.1], 'rho'):.0f} %."
+    f"If the densities' ranges were {min(factors):g} of ours, their share in the topography would go from {100 * group(height, 'rho'):.0f} % to "
+    f"{100 * group(narrowest['topography'], 'rho'):.0f} %, and in the uplift from {100 * group(rate, 'rho'):.0f} % to "
+    f"{100 * group(narrowest['uplift'], 'rho'):.0f} %."
+)
+chapter.expect(
+    group(narrowest["uplift"], "rho") < group(narrowest["uplift"], "eta"),
+    "narrow ranges of density reverse the ranking for uplift",
 )
 
 # %% [markdown]
-# "Densities govern topography" is thus short for "*what we do not know about* densities governs what we do not know about topography". Always state the ranges
-# with the indices. We have also taken the parameters to be independent, which is generous: gravity data tie the densities to each other.
+# The physics is the same at every point of these curves, and yet the ranking turns over. "Densities govern topography" is thus short for "*what we do not know about* densities governs what we do not know about topography". Always state the ranges
+# with the indices. Independence is an assumption too, and a doubtful one here: gravity data tie the densities to each other.
 #
 # ## So what holds the Alps up?
 #
-# That is a question about the height itself, and not about its variance. To answer it we change to the model of [today's Alps](07_alps_model.ipynb), whose
+# That is a question about the height itself, and not about its variance. To answer it we change to the study `alps_today`, whose manifest is in [chapter 7](07_alps_model.ipynb). Its
 # parameters are the density *contrasts* $c_i$ between the units. If all contrasts were zero, there would be no load and no relief. The load is a sum of one term
 # for each contrast, and the height $h$ is nearly proportional to the load. So the height splits into parts:
 #
@@ -295,15 +463,15 @@ say(
 # h \approx \sum_i c_i\, \frac{\partial h}{\partial c_i} .
 # $$ (parts)
 #
-# The surrogate gives the derivatives by finite differences. For $h$ we take the mean height of the model where the real ground is above 1,500 m, less its mean
-# height in the lowlands, which lie between 0 and 500 m.
+# Compare that with {eq}`slope-and-range`. Both have the slope. But here it multiplies the contrast's *value*, and there its *uncertainty*. Each part is the height that we would lose if that contrast were switched off.
+#
+# The surrogate gives the slopes by *finite differences*: we predict with a contrast a little larger and a little smaller, and divide the change by the step. To put one number on each map, we take its mean where the real ground is high, less its mean in the lowlands.
 
 # %%
 runs, _ = simulate("alps_today")
 today = {name: nirb.fit(runs[name]) for name in ("topography", "uplift")}
-reference = {
-    name: alps.today.__kwdefaults__[name] for name in today["topography"].parameters
-}
+defaults = alps.today.__kwdefaults__  # the reference model's values
+reference = {name: defaults[name] for name in today["topography"].parameters}
 
 ground = observed_topography(runs)
 mountains, lowlands = ground > 1500, (ground > 0) & (ground < 500)
@@ -313,11 +481,11 @@ def above_the_lowlands(heights):
     return (heights.where(mountains).mean() - heights.where(lowlands).mean()).item()
 
 
-def part(contrast):
-    """c ∂h/∂c as a map, from a change of ±10 % in c."""
-    values = reference[contrast] * np.array([0.9, 1.1])
+def part(contrast, step=0.1):
+    """c ∂h/∂c as a map, from a small relative change in c."""
+    values = reference[contrast] * np.array([1 - step, 1 + step])
     less, more = today["topography"].predict(reference | {contrast: values})
-    return (more - less) / 0.2
+    return (more - less) / (2 * step)
 
 
 parts = {
@@ -343,7 +511,7 @@ totals = {
 }
 chapter.table_of_rows(
     {
-        name: {"height above the lowlands (m)": round(lift)}
+        name: {"mountains less lowlands (m)": f"{lift:z,.0f}".replace("-", "−")}
         for name, lift in (lifts | totals).items()
     }
 )
@@ -356,17 +524,26 @@ say(
         else "In this profile the root was made from the topography, so that is true by construction."
     )
 )
+chapter.expect(
+    chapter.near(totals["their sum"], totals["the model"], 1.1),
+    "the parts add up to the model's height",
+)
+chapter.expect(
+    0 < -lifts["slabs"] < lifts["crustal root"] / 3,
+    "the slabs pull down far less than the root lifts",
+)
 
 # %% [markdown]
-# That the parts add up to the model's height is a test of {eq}`parts`, and of the surrogate's derivatives. Light sediments *lower* the mountains relative to
-# the lowlands, because they lie in the lowlands and lift those. The slabs pull on the mountains and the plains beside them alike, so they matter more for the
-# height of the whole region than for that of the range.
+# That the parts add up to the model's height is a test of {eq}`parts`, and of the surrogate's slopes. The root's map alone has nearly the whole arc. Adria's dense crust lowers the Po basin and the Adriatic. The slabs pull the surface down over a broad region,
+# mountains and plains alike, and take only a little from the range.
 #
-# The same model has an uplift that can be compared with measurements. Its indices tell us what [the next chapter](15_calibration.ipynb) can hope to learn from
+# So the slabs, which led the Sobol indices, do little for the height of the Alps. There is no contradiction. In LaMEM's scenario we let their contrast reach about 200 kg/m³ of either sign, while its reference value is only 20. They are a small cause, which we declared uncertain by ten times its own size.
+#
+# The study `alps_today` also has an uplift that can be compared with measurements, which is mostly the rebound from the last ice age. Its indices tell us what [the next chapter](15_calibration.ipynb) can hope to learn from
 # which data.
 
 # %%
-present = {name: nirb.sobol(model) for name, model in today.items()}
+present = {name: nirb.sobol(model, 4096) for name, model in today.items()}
 
 # %% tags=["hide-input"]
 show(
@@ -375,43 +552,70 @@ show(
     alt="Two bar charts. Density contrasts lead for topography, and viscosities and the ice for uplift.",
 )
 say(
-    f"Topography speaks mostly of {leaders(present['topography'])}, and uplift of {leaders(present['uplift'])}. "
-    "Short bars make a parameter harder to learn. But the data's noise matters too, and so does whether two parameters can stand in for each other."
+    f"The largest total indices of topography are those of {leaders(present['topography'])}, and of uplift those of {leaders(present['uplift'])}."
+)
+movers = {title: group(found, ("eta", "ice")) for title, found in present.items()}
+chapter.expect(
+    movers["topography"] < 0.3 and movers["uplift"] > 0.6,
+    "the two fields depend on different parameters",
 )
 
 # %% [markdown]
+# The two fields divide the work. Heights know about the densities, and uplift rates about the viscosities and the ice, so a calibration needs both. A short bar makes a parameter hard to learn. A long one is no promise, because
+# the data's noise matters too, and so does whether two parameters can stand in for each other.
+#
 # ## Paper beside this book
 #
-# The paper has two hypotheses, and its ranges are unknown to us. So we count one as reproduced only if it holds for our ranges, and still holds when either
-# group's ranges are halved.
+# The paper has two hypotheses about LaMEM's scenario, and its ranges are unknown to us. So we count one as reproduced only if it holds for our ranges, and still holds when either
+# group's ranges are halved. As we have seen, ranges that differ by more than that can reverse either verdict.
 
 
 # %% tags=["hide-input"]
-def hypothesis(field, leader, rival):
-    trials = [indices[field], others[field, "rho"][0.5], others[field, "eta"][0.5]]
-    holds = [group(found, leader) > group(found, rival) for found in trials]
-    shares = ", ".join(
-        f"{words} {100 * group(trials[0], prefix):.0f} %"
+def split(found):
+    return ", ".join(
+        f"{words} {100 * group(found, prefix):.0f} %"
         for prefix, words in groups.items()
     )
-    reason = "it depends on the ranges" if any(holds) else f"the {groups[rival]} do"
-    return "a hypothesis", shares, verdict(all(holds), reason)
 
 
-chapter.compare(
-    "2025",
-    {
-        "Densities govern topography": hypothesis("topography", "rho", "eta"),
-        "Viscosities govern surface velocity": hypothesis("uplift", "eta", "rho"),
-    },
+def hypothesis(field, leader, rival):
+    halved = [
+        nirb.sobol(models[field], 1024, parameters=narrowed(prefix, 0.5))
+        for prefix in groups
+    ]
+    holds = [
+        group(found, leader) > group(found, rival)
+        for found in (indices[field], *halved)
+    ]
+    return Finding(
+        f"The {groups[leader]} influence Alpine {field} more than the {groups[rival]} do",
+        "a hypothesis, from its counts of modes",
+        f"shares of the variance on our own ranges: {split(indices[field])}. "
+        f"With the densities' ranges {min(factors):g} as wide: {split(narrowest[field])}",
+        "the larger sum of first-order Sobol indices on our ranges, and with either group's halved",
+        all(holds),
+        "it depends on the ranges"
+        if any(holds)
+        else f"the {groups[rival]} lead on our ranges",
+    )
+
+
+chapter.findings(
+    "2025", [hypothesis("topography", "rho", "eta"), hypothesis("uplift", "eta", "rho")]
 )
 
 # %% [markdown]
 # ## Summary
 #
 # - With a surrogate, a global sensitivity analysis of a whole map takes seconds.
+# - Moving one parameter at a time misses interactions.
 # - First-order indices say what to measure, total indices what to neglect, and their gap reveals interactions.
 # - Both describe our uncertainty, and depend on the ranges. What causes the field itself is another question, which derivatives can answer.
+#
+# ## Further reading
+#
+# - [Sobol (2001)](https://doi.org/10.1016/S0378-4754(00)00270-6) defines the indices, and their Monte Carlo estimates.
+# - [Saltelli et al. (2010)](https://doi.org/10.1016/j.cpc.2009.09.018) is the source of the tables $A$, $B$ and $A_i$ and of our estimators. SciPy has them as `scipy.stats.sobol_indices`, for any Python function.
 
 # %% [markdown]
 # ## Exercises
@@ -438,81 +642,83 @@ chapter.compare(
 # ```
 
 # %% [markdown]
-# ```{exercise} An index by its definition · 20 minutes
-# :label: sobol-definition
+# ```{exercise} Could we have done without a surrogate? · 20 minutes
+# :label: sobol-draws
 #
-# For the place with the largest spread in LaMEM's uplift, plot 4,000 random predictions against the parameter with the largest first-order index. Average them in 20
-# bins, and estimate {eq}`first-order` from those averages.
+# Run `sobol_by_hand` on `point` with 10, 100 and 1,000 rows, ten times each with other seeds. How does the scatter of the slabs' first-order index fall? How many runs of LaMEM would give it to ±0.02, and what would the 115 that we have give?
 # ```
 
 # %% [markdown] tags=["solution"]
-# ```{solution-start} sobol-definition
+# ```{solution-start} sobol-draws
 # :class: dropdown
 # ```
 
 # %% tags=["solution"]
-model = models["uplift"]
-cell = spread["uplift"].spread.argmax(...)
-local = rate.first_order.isel(cell).to_series()
-draws = nirb.random_design(model.inputs, 4000).sort_values(local.idxmax())
-values = model.predict(draws).isel(cell).values
-means = values.reshape(20, -1).mean(axis=1)
+scatter = {
+    rows: np.std(
+        [sobol_by_hand(point, rows, seed)[0]["rho_slab"] for seed in range(10)], ddof=1
+    )
+    for rows in (10, 100, 1000)
+}
+per_row = len(names) + 2
+chapter.table(
+    {"runs": [per_row * rows for rows in scatter], "scatter of S": scatter.values()}
+)
 
-figure, axes = plt.subplots(figsize=(6, 3))
-axes.plot(draws[local.idxmax()], values, ".", color="0.7", ms=2)
-axes.plot(draws[local.idxmax()].values.reshape(20, -1).mean(axis=1), means, "o-")
-parameter = model.inputs[names.index(local.idxmax())]
-axes.set(
-    xlabel=f"{parameter.name} ({parameter.units})",
-    ylabel="uplift (mm/yr)",
-    xscale=parameter.scale,
-)
-show(
-    figure,
-    "The uplift at one place, and its mean for each value of one parameter.",
-    alt="A cloud of points with a trend line through it.",
-)
-say(
-    f"The bins give {means.var() / values.var():.2f}, and `sobol` gives {local.max():.2f}."
-)
+most = max(scatter)
+needed = per_row * most * (scatter[most] / 0.02) ** 2
+say(f"A scatter of 0.02 would take about {sci(needed, 1)} runs.")
 
 # %% [markdown] tags=["solution"]
-# The line is $\operatorname{E}[u \mid \mu_i]$. The index compares its rise and fall with the height of the whole cloud.
+# With enough rows, the scatter falls like every Monte Carlo error, as one over the square root of their number. Each further digit then costs a hundred times as much. Used directly, about a hundred runs leave the index unknown, since even the variance that we divide by is a guess. The surrogate gets far more from the same
+# runs, because it uses the fact that the flow is a smooth function of the parameters. The estimator assumes nothing of the kind.
 #
 # ```{solution-end}
 # ```
 
 # %% [markdown]
-# ```{exercise} Where to put a sensor · a small project
-# :label: sobol-time
+# ```{exercise} Where to put a GNSS station · project, about 4 hours
+# :label: sobol-station
 #
-# In [the infiltration study](04_infiltration.ipynb), you may bury one sensor and read it on day 30. For each parameter, find the place where its first-order
-# index is largest, among those where the head varies by more than a sensor's noise of 1 cm. Which parameters could one sensor measure?
+# You may build a few stations, which measure today's uplift with a noise of $\sigma$ = 0.3 mm/yr. Plan the network.
+#
+# 1. Noise is one more independent cause of variance. So a parameter's first-order index of the *reading* is $S_i\, V / (V + \sigma^2)$, where $V$ is the uplift's variance. Map that for the ice's volume and the two viscosities.
+# 2. Choose the best place for each. Would you have chosen the same places from $S_i$ alone?
+# 3. The ratio of two stations' uplifts does not depend on how much ice there was. Search for a pair whose ratio measures the asthenosphere's viscosity, with the noise counted. `sobol_by_hand` shows how to analyse any function of the predictions.
+# 4. After the next chapter, test your network: calibrate on made-up readings from it, and from as many stations at random places.
 # ```
 
 # %% [markdown] tags=["solution"]
-# ```{solution-start} sobol-time
+# ```{solution-start} sobol-station
 # :class: dropdown
 # ```
+#
+# Here is the first step.
 
 # %% tags=["solution"]
-head = simulate("infiltration")[0].pressure_head.isel(time=-1, drop=True)
-found = nirb.sobol(nirb.fit(head))
-audible = found.first_order.where(found.variance > 1)
-best = {index.parameter.item(): index.isel(index.argmax(...)) for index in audible}
-chapter.table_of_rows(
-    {
-        f"`{name}`": {
-            "x (cm)": index.x,
-            "z (cm)": index.z,
-            "first-order index": f"{index:.2f}",
-        }
-        for name, index in best.items()
-    }
+noise = 0.3  # mm/yr
+variance = present["uplift"].variance
+of_reading = present["uplift"].first_order.fillna(0) * variance / (variance + noise**2)
+
+# %% tags=["solution", "hide-input"]
+wanted = {
+    short(n): of_reading.sel(parameter=n)
+    for n in ("ice_volume", "eta_lithosphere", "eta_asthenosphere")
+}
+show(
+    maps.rows(Row(wanted, "first-order index", maps.from_zero)),
+    "The share of a noisy station's variance that each parameter causes alone.",
+    alt="The ice's map is dark over the Alps. The viscosities' maps are dark in the lowlands to the north and south.",
 )
+say(
+    "The best places reach "
+    + ", ".join(f"{index.max():.2f} for {title}" for title, index in wanted.items())
+    + "."
+)
+chapter.expect(of_reading.max() < 0.7, "no single station isolates a parameter")
 
 # %% [markdown] tags=["solution"]
-# An index near one means that the reading there depends on little else. A parameter whose best index is small can be learnt only together with the others, from several sensors.
+# The ice's volume shows best under the former ice, where the uplift is largest. The viscosities show in the lowlands beside it too, since they decide how far the rebound spreads. Further out, a parameter may have a large share of the uplift's variance, but that variance is lost in the noise. No index comes near one, so no single station measures a parameter. That is why the third step combines stations.
 #
 # ```{solution-end}
 # ```
