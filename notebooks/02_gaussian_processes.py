@@ -391,10 +391,11 @@ chapter.expect(
 # A real study has several parameters, and dozens of coefficients to predict. The library's process is ours, with these changes.
 #
 # - **A length scale for each parameter.** A parameter that hardly matters gets a very long one, and drops out of the distance. That is why a hundred runs can cope with eight parameters.
-# - **Mixing and warping.** Physics often feels a difference of two densities, or changes faster at one end of a range. So the inputs are stretched and sheared before their distance is taken,
-#   by amounts that the likelihood chooses.
+# - **Mixing and warping.** Physics often feels a difference of two densities, or changes faster at one end of a range. So before their distance is taken, the inputs are stretched more at one end
+#   than at the other (*warped*), mixed with each other, and warped once more, by amounts that the likelihood chooses.
+# - **A growing amplitude.** Where a parameter multiplies the field, the output varies more at one end of its range. So the amplitude may grow along each parameter.
 # - **Two other kernels.** The squared exponential allows only extremely smooth curves, and is overconfident about all others. The library chooses between *Cauchy's* kernel, which is smooth but
-#   mixes many length scales, and *Matérn's*, which allows kinks in the slope's rate of change.
+#   mixes many length scales, and *Matérn's*, which allows kinks in the slope's rate of change. It keeps the one with the smaller leave-one-out errors.
 # - **A linear trend and a nugget**, for coefficients that are nearly linear, or noisy.
 # - **Shared hyperparameters.** Neighbouring modes behave alike, so a few of them share one kernel, and together tell more about it.
 #
