@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import nnls
 
-from .outliers import FACTOR, Screening
+from .outliers import FACTOR, NEIGHBOUR_LIMIT, Screening
 
 #: Factors between common units: powers of ten, minutes to years, and metres of water.
 UNIT_FACTORS = np.r_[10.0 ** np.arange(1, 16), 24, 60, 365.25, 3600, 86400, 3.156e7, 9810]
@@ -76,9 +76,13 @@ def stray(found: Screening, run: int) -> str | None:
 
 
 def are_swapped(found: Screening, one: int, other: int) -> bool:
-    """Whether each of two outliers is what was predicted for the other."""
+    """Whether each of two gross outliers is what was predicted for the other.
+
+    Lesser ones may lie across a jump, and are left to :mod:`.swaps`.
+    """
     left = np.linalg.norm(found.u[[one, other]] - found.predicted[[other, one]], axis=1).max()
-    return bool(left < min(found.error(one), found.error(other)) / FACTOR)
+    error = min(found.error(one), found.error(other))
+    return bool(left < error / FACTOR and error > NEIGHBOUR_LIMIT * found.usual_error)
 
 
 CAUSES = (flat, spike, other_units, misplaced, stray)

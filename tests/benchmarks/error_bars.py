@@ -118,7 +118,7 @@ def refusal(field):
 def screening():
     """Honest sets are smooth, noisy, or have jumps. In the smooth ones, two runs are swapped."""
     found, refused = [], []
-    for seed, (field, count) in enumerate(product(FIELDS, (12, 16, 24, 40, 60, 100) * 3), 5000):
+    for seed, (field, count) in enumerate(product(FIELDS, (12, 16, 24, 40, 60, 100) * 3), 7000):
         random = np.random.default_rng(seed)
         smooth = runs(field, random.random((count, 3)))
         spread = smooth.std("sample")
