@@ -34,6 +34,10 @@ parts:
       - file: notebooks/16_spending_runs
       - file: notebooks/17_own_simulator
       - file: notebooks/18_doublet
+  - caption: Outlook
+    numbered: 1
+    chapters:
+      - file: notebooks/19_outlook
   - caption: Appendix
     numbered: 1
     chapters:
