@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import io
 import shlex
 import shutil
-import subprocess
-import sys
 import tempfile
 import weakref
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 
+from ..cli import main
 from . import say
 
 
@@ -25,11 +26,16 @@ class Terminal:
         program, *words = shlex.split(line)
         if program != "nirb":
             raise ValueError(f"Only the nirb command runs here, not {program!r}.")
-        command = [sys.executable, "-m", "nirb_tools", *words]
-        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
-        if bool(done.returncode) != fails:
-            raise RuntimeError(f"{line!r} ended with status {done.returncode}.\n{done.stderr}")
-        print(done.stdout + done.stderr * fails, end="")
+        # In this process, since starting Python takes longer than most of the commands.
+        said, complaints, status = io.StringIO(), io.StringIO(), 0
+        with chdir(self.folder), redirect_stdout(said), redirect_stderr(complaints):
+            try:
+                main(words, "nirb")
+            except SystemExit as end:
+                status = int(end.code or 0)
+        if bool(status) != fails:
+            raise RuntimeError(f"{line!r} ended with status {status}.\n{complaints.getvalue()}")
+        print(said.getvalue() + (complaints.getvalue() if fails else ""), end="")
 
     def show(self, name: str, language: str, lines: int | None = None) -> None:
         """Show a file, or its first lines."""
