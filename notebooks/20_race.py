@@ -298,7 +298,9 @@ say("\n".join(lines))
 # - **Inputs are warped**, before the mixing and again after it, to resolve the end of a range at which the field changes fastest.
 # - **The amplitude may grow along a parameter.** A textbook process expects the same size of variation everywhere. But a rate or a density contrast multiplies a field,
 #   and a late mode may matter in only one corner of the ranges.
-# - **The kernel has a long tail.** The Cauchy kernel is a blend of all length scales. It is smooth, and needs no exponential, which makes it fast. Where left-out runs show a kink, Matérn's kernel takes its place.
+# - **The kernel has a long tail.** The Cauchy kernel is a blend of all length scales. It is smooth, and needs no exponential, which makes it fast.
+#
+# More freedom can also do harm. So for each group of modes, left-out runs choose between this kernel, one without the second warp and the growth, and Matérn's, which suits kinks.
 #
 # Before that, each fit makes three choices from its own training runs. [The chapter on trust](13_trust.ipynb) shows what goes wrong without them.
 #

@@ -1,10 +1,11 @@
 r"""The most probable kernels of a Gaussian process, given the training runs.
 
 The posterior of the hyperparameters is the marginal likelihood times a normal prior. It is
-maximised over the vector ``theta`` = :math:`(-\log \ell, a, b, g, B, \log c, \log \nu)`. The metric
+maximised over the vector ``theta`` = :math:`(-\log \ell, a, B, b, g, \log c, \log \nu)`. The metric
 of :mod:`nirb_core.kernel` is :math:`M_{ij} = (\delta_{ij} + B_{ij}) / \ell_j`, where the mixing
-:math:`B` has a zero diagonal, and the second warp is :math:`b_j \ell_j`. A plain kernel leaves out
-:math:`b`, :math:`g` and :math:`B`. Each output's variance has a closed form.
+:math:`B` has a zero diagonal, and the second warp is :math:`b_j \ell_j`. Each output's variance
+has a closed form. There are three forms of kernel: a *plain* one has only length scales and a warp,
+a *mixed* one has :math:`B` too, and a *full* one has all.
 """
 
 from collections.abc import Callable
@@ -19,6 +20,8 @@ from ..designs.structure import has_levels, levels
 from ..kernel import CORRELATIONS, Kernel, cholesky_with_nugget, warped
 from ..labels.checks import check_choice
 
+#: The correlations and forms from which each group of modes gets the best.
+CANDIDATES = (("cauchy", "mixed"), ("cauchy", "full"), ("matern32", "plain"))
 #: The first groups have one, two and three modes, and all others this many.
 GROUP = 8
 #: The likelihood of a group also counts this many modes on either side, each by this much.
@@ -27,8 +30,8 @@ NEIGHBOURS, NEIGHBOUR_WEIGHT = 10, 0.5
 NOISE_MARGIN = 5.0
 #: Hyperparameters are searched on at most this many runs; the process then uses them all.
 SEARCH_RUNS = 300
-#: The most evaluations of the cost in one search.
-EVALUATIONS = 80
+#: The most evaluations of the cost in one search. A full kernel starts from a mixed one.
+EVALUATIONS = {"plain": 80, "mixed": 80, "full": 50}
 #: It ends sooner where no step changes the log posterior by this much: the runs cannot tell more.
 FLAT = 1.0
 #: A search that ends with a nugget above this may have taken quick variation for noise...
@@ -47,9 +50,9 @@ _PARTS = np.array(
     [
         (-1.5, 1.2, -1.0, -9.0, 3.0, 1.0),
         (0.0, 0.3, 0.0, -1.5, 1.5, 0.15),
+        (0.0, 0.3, 0.0, -5.0, 5.0, 0.1),
         (0.0, 0.3, 0.0, -1.5, 1.5, 0.1),
         (0.0, 0.3, 0.0, -2.0, 2.0, 0.15),
-        (0.0, 0.3, 0.0, -5.0, 5.0, 0.1),
         (-3.0, 4.0, -3.0, -14.0, 5.0, 3.0),
         (-12.0, 10.0, -7.0, -32.0, 3.0, 3.0),
     ]
@@ -73,7 +76,7 @@ def search_for_all(x: np.ndarray, y: np.ndarray) -> Optimum:
     """The search behind :func:`kernel_for_all`."""
     if y.shape[1] > len(y):
         y = np.linalg.qr(y.T).R.T  # The same inner products between runs, in few columns.
-    return search("cauchy", x, y[..., None], np.ones(1), plain=True)
+    return search("cauchy", "plain", x, y[..., None], np.ones(1))
 
 
 def kernels_for_groups(
@@ -81,26 +84,26 @@ def kernels_for_groups(
 ) -> tuple[tuple[Kernel, ...], np.ndarray]:
     """A kernel for each group of neighbouring modes, and the group of each of ``y[run, output]``.
 
-    Each group's search starts where the one before ended. Cauchy's kernel gets all hyperparameters,
-    and Matérn's is plain. Their leave-one-out errors decide between the two, and not their
-    posteriors: if an output is flat below a threshold, the posterior favours a kernel that is exact
-    there, however poor it is above.
+    Each group's searches start where those of the one before ended. Leave-one-out errors decide
+    between the candidates, and not their posteriors: if an output is flat below a threshold, the
+    posterior favours a kernel that is exact there, however poor it is above.
     """
     check_choice("kernel", name, (None, *CORRELATIONS))
     y = y.reshape(len(y), -1, outputs_per_mode).swapaxes(1, 2)
     modes, size = np.arange(y.shape[2]), np.linalg.norm(y, axis=(0, 1)) + 1e-300
     group = np.searchsorted(np.r_[1, 3, 6 : len(modes) : GROUP], modes, side="right")
-    names = [name] if name else list(CORRELATIONS)
+    candidates = [(n, form) for n, form in CANDIDATES if name in (None, n)]
+    if x.shape[1] > MOST_MIXED or has_levels(x).any():
+        candidates = [(n, "plain") for n in CORRELATIONS if name in (None, n)]
     kernels: list[Kernel] = []
-    found: dict[str, Optimum] = {}
+    found: dict[tuple[str, str], Optimum] = {}
     while len(members := modes[group == len(kernels)]):
         counted, weights = _with_neighbours(members, size)
-        found = {
-            n: search(n, x, y[..., counted], weights, found.get(n), plain=n == "matern32")
-            for n in names
-        }
-        best = min(names, key=lambda n: _left_out_error(n, found[n], x, y[..., members]))
-        kernels.append(kernel_of(best, found[best].theta, x.shape[1]))
+        for n, form in candidates:
+            near = found.get((n, form)) or found.get((n, "mixed"))
+            found[n, form] = search(n, form, x, y[..., counted], weights, near)
+        best = min(found, key=lambda c: _left_out_error(c[0], found[c], x, y[..., members]))
+        kernels.append(kernel_of(best[0], found[best].theta, x.shape[1]))
         if found[best].cost > -NOISE_MARGIN * weights.sum() and len(members) == GROUP:
             group[members[-1] + 1 :] = len(kernels)
     return tuple(kernels), group.repeat(outputs_per_mode)
@@ -127,9 +130,9 @@ def _with_neighbours(members: np.ndarray, size: np.ndarray) -> tuple[np.ndarray,
 
 def kernel_of(name: str, theta: np.ndarray, d: int) -> Kernel:
     """The kernel that ``theta`` stands for, with ``d`` inputs."""
-    rows = np.zeros((4 + d, d))  # What a plain kernel leaves out stays zero.
+    rows = np.zeros((4 + d, d))  # What a form leaves out stays zero.
     rows.flat[: len(theta) - 2] = theta[:-2]
-    lengths, warp, b, growth, mixing = np.exp(-rows[0]), rows[1], rows[2], rows[3], rows[4:]
+    lengths, warp, mixing, b, growth = np.exp(-rows[0]), rows[1], rows[2:-2], rows[-2], rows[-1]
     trend, nugget = np.exp(theta[-2:])
     return Kernel(name, warp, (np.eye(d) + mixing) / lengths, trend, nugget, b * lengths, growth)
 
@@ -165,9 +168,9 @@ def cost(
     by_rows = [
         np.sum(by_z * z, axis=0),
         np.sum(by_mixed @ kernel.metric.T * _by_warp(x, kernel.warp), axis=0),
+        *(w.T @ by_mixed * np.exp(theta[:d]) * (1 - np.eye(d))),
         np.sum(by_z * _by_warp(mixed, kernel.second_warp), axis=0) * np.exp(-theta[:d]),
         2 * np.sum(by_correlation * correlation, axis=1) @ x,
-        *(w.T @ by_mixed * np.exp(theta[:d]) * (1 - np.eye(d))),
     ]
     by_trend, by_nugget = np.sum(by_entry * trend), np.trace(by_entry) * kernel.nugget
     return float(total), np.append(np.ravel(by_rows)[: len(theta) - 2], [by_trend, by_nugget])
@@ -190,24 +193,24 @@ def _slope(name: str, squared: np.ndarray, correlation: np.ndarray) -> np.ndarra
 
 def search(
     name: str,
+    form: str,
     x: np.ndarray,
     y: np.ndarray,
     weights: np.ndarray,
     near: Optimum | None = None,
-    plain: bool = False,
 ) -> Optimum:
     """Minimise the negative log posterior, starting ``near`` an earlier optimum if there is one."""
     d = x.shape[1]
-    gridded = has_levels(x)
-    plain = plain or d > MOST_MIXED or bool(gridded.any())
-    counts = (d, d, 0, 0, 0, 1, 1) if plain else (d, d, d, d, d * d, 1, 1)
-    mean, deviation, start, low, high, step = np.repeat(_PARTS, counts, axis=0).T
-    for i in np.flatnonzero(gridded):
+    optional = {"plain": (0, 0, 0), "mixed": (d * d, 0, 0), "full": (d * d, d, d)}[form]
+    mean, deviation, start, low, high, step = np.repeat(_PARTS, (d, d, *optional, 1, 1), axis=0).T
+    for i in np.flatnonzero(has_levels(x)):
         high[i] = np.log(LEVEL_GAP / np.median(np.diff(levels(x[:, i]))))
         low[i] = -np.log(LEVEL_LENGTH)
         low[d + i], high[d + i] = -LEVEL_WARP, LEVEL_WARP
     if near is not None:  # Where a length scale is huge or the nugget tiny, the cost is flat.
-        start = np.r_[near.theta[:d].clip(min=-3.5), near.theta[d:-1], max(near.theta[-1], -10)]
+        start[: len(near.theta) - 2] = near.theta[:-2]
+        start[:d] = start[:d].clip(min=-3.5)
+        start[-2:] = near.theta[-2], max(near.theta[-1], -10)
     some = _searched_runs(len(x))
     size = np.linalg.norm(y[some], axis=(0, 1))
     if not size.any():
@@ -220,13 +223,13 @@ def search(
         return value + 0.5 * score @ score, (gradient + score / deviation) * step
 
     bounds = np.column_stack([low, high]) / step[:, None]
-    found = _descend(posterior, start.clip(low, high) / step, bounds)
+    found = _descend(posterior, start.clip(low, high) / step, bounds, EVALUATIONS[form])
     if found.theta[-1] * step[-1] > np.log(NOISY):
         starts = [np.r_[np.full(d, -np.log(length)), mean[d:-1], -10] for length in SHORT_LENGTHS]
         starts = [start.clip(low, high) / step for start in starts]
         costs = [posterior(start)[0] for start in starts]
         if min(costs) < found.cost:
-            found = _descend(posterior, starts[np.argmin(costs)], bounds)
+            found = _descend(posterior, starts[np.argmin(costs)], bounds, EVALUATIONS[form])
     return Optimum(found.cost, found.theta * step)
 
 
@@ -234,9 +237,10 @@ def _descend(
     posterior: Callable[[np.ndarray], tuple[float, np.ndarray]],
     steps: np.ndarray,
     bounds: np.ndarray,
+    evaluations: int,
 ) -> Optimum:
     """Go downhill from one start. Here ``theta`` is counted in steps."""
-    left = EVALUATIONS
+    left = evaluations
     while True:  # After one poor step, L-BFGS-B may stop on a slope. So start it again from there.
         options = {"ftol": 1e-6, "gtol": FLAT, "maxfun": left, "maxls": 8, "maxcor": 20}
         found = minimize(posterior, steps, (), "L-BFGS-B", True, bounds=bounds, options=options)

@@ -88,11 +88,11 @@ def test_an_unknown_setting_is_named(regressor, plume):
 
 
 @pytest.mark.parametrize("kernel", CORRELATIONS)
-@pytest.mark.parametrize("further", [0, 15])
+@pytest.mark.parametrize("further", [0, 9, 15])
 def test_the_likelihoods_gradient(kernel, further):
     rng = np.random.default_rng(0)
     data = rng.normal(size=(20, 3)), rng.normal(size=(20, 2, 3)), np.array([1, 0.5, 0.3])
-    free = np.r_[np.ones(6), np.r_[np.ones(6), 1 - np.eye(3).ravel()][:further], 1, 1]
+    free = np.r_[np.ones(6), np.r_[1 - np.eye(3).ravel(), np.ones(6)][:further], 1, 1]
     theta = np.r_[rng.normal(0, 0.3, 6 + further), -2, -3]
     theta *= free  # The mixing has no diagonal.
     expected = free * approx_fprime(theta, lambda t: hyperparameters.cost(t, kernel, *data)[0])
@@ -104,6 +104,14 @@ def test_the_process_finds_an_input_that_multiplies_the_output():
     y = np.exp(0.8 * x[:, :1]) * np.sin(np.outer(x[:, 1], [1, 2, 3]))
     growth = REGRESSORS["gp"].fit(x, y - y.mean(axis=0), 0).kernels[-1].growth
     assert growth[0] > 0.4 > abs(growth[1])
+
+
+def test_a_field_that_feels_only_a_ratio_is_predicted_into_the_corners():
+    def f(x):
+        return np.tanh(np.outer(x[:, 0] - 1.2 * x[:, 1], [0.3, 0.5, 0.7]) - 1)
+
+    x, asked = np.random.default_rng(0).uniform(-1.7, 1.7, (2, 60, 4))
+    assert abs(REGRESSORS["gp"].fit(x, f(x), 0)(asked) - f(asked)).max() < 1e-3
 
 
 def test_a_step_does_not_spoil_the_straight_line_beside_it():
