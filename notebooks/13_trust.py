@@ -1,70 +1,265 @@
 # %% [markdown]
 # # How far to trust a surrogate
 #
-# A validation error is one number for all questions. A user asks one question, and wants to know how wrong *this* answer may be, and where.
-# This chapter puts error bars on predictions, tests whether they are honest, and shows where they stop being so.
+# A water supplier asks whether a spill will reach an intake above the legal limit. A surrogate answers in a millisecond. But how wrong may *this* answer be? A validation error
+# is one number for all questions, and it costs runs that we would rather have trained on.
+#
+# This chapter gets error bars from the training runs alone, tests whether they are honest, and shows where they stop being so.
 #
 # ```{admonition} What you will learn
-# - How cross-validation gives an error map without a single extra simulation.
+# - How cross-validation gives a surrogate's error, and a map of it, with no extra simulation.
 # - How to test error bars, by their coverage and by their width.
 # - Why the library refuses to extrapolate.
 # - Six ways in which a surrogate can be confidently wrong, and what the library does about each.
 #
-# You need [the infiltration chapter](04_infiltration.ipynb).
+# You need [Gaussian processes](02_gaussian_processes.ipynb). Two examples come from [infiltration](04_infiltration.ipynb) and [the geothermal reservoir](05_geothermal.ipynb).
 # ```
 
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
+import xarray as xr
+from scipy.spatial.distance import cdist
 
-from nirb_tools import chapter
-from nirb_tools.chapter import say, sci, show, table
+import nirb_core as nirb
+from nirb_tools import chapter, run_once, simulate
+from nirb_tools.chapter import expect, say, sci, show, table
 from nirb_tools.figures import maps
 from nirb_tools.figures.maps import Row
 
 chapter.begin()
 
 # %% [markdown]
-# ## How the error bars are made
+# ## A spill in a river
 #
-# A Gaussian process comes with a variance, but that knows nothing of truncation, believes its own assumptions, and is of no use to a
-# network. So the library measures its errors, by *cross-validation*. It leaves out a tenth of the training runs, builds the modes and the
-# regression again from the rest, and predicts those left out. After ten such rounds it has an honest error for every run. From those it forms
+# To test an error bar we must know the truth, so our first simulator is a formula. A solute is spilt into a slow river. Its concentration $c$ obeys
 #
 # $$
-# s(x; \mu)^2 = g(\mu)^2\, m(x)^2 + s_\text{time}(x; \mu)^2 .
+# \frac{\partial c}{\partial t} + v \frac{\partial c}{\partial x} = D \frac{\partial^2 c}{\partial x^2} - k c .
 # $$
 #
-# - The map $m$ is the root mean square of those errors in each cell. It counts regression and truncation.
-# - The factor $g$ grows with the distance from the query to the training runs. Distance is measured by a quick Gaussian process, so a
-#   parameter that hardly matters hardly counts. Beyond the distances that the left-out runs had, $g$ is doubled for caution.
-# - $s_\text{time}$ is zero at the stored times, and between them is estimated by leaving one stored time out.
+# The current carries it with the speed $v$, eddies spread it with the dispersion coefficient $D$, and microbes break it down at the rate $k$. At first it is all at $x = 0$, and far away $c$ stays zero.
+# For a unit of mass over the river's cross-section, the solution is a bell that drifts, widens and fades:
 #
-# Last, $m$ is scaled until the band of $\pm 1.96\, s$ covers 95 % of the left-out errors.
+# $$
+# c(x, t) = \frac{1}{\sqrt{4 \pi D t}} \exp\left( -\frac{(x - v t)^2}{4 D t} - k t \right) .
+# $$
+#
+# Lengths are in km and times in days. All ranges on this page are our choice.
+
 
 # %%
-import nirb_core as nirb
-from nirb_tools import simulate
+def pulse(v, D, k, time, x):
+    spread = 4 * D * time
+    return np.exp(-((x - v * time) ** 2) / spread - k * time) / np.sqrt(np.pi * spread)
 
+
+def run_all(simulator, design, **axes):
+    """A snapshot set from a formula, with a run for each row of a table."""
+    values = {name: xr.DataArray(design[name].values, dims="sample") for name in design}
+    grid = {name: xr.DataArray(axis, {name: axis}) for name, axis in axes.items()}
+    return simulator(**values, **grid).assign_coords(values).transpose("sample", *axes)
+
+
+spill = [
+    nirb.Parameter("v", 0.5, 1.2),
+    nirb.Parameter("D", 0.01, 0.05),
+    nirb.Parameter("k", 0, 2),
+]
+river = {"time": np.linspace(0.2, 2, 10), "x": np.linspace(0, 3, 120)}
+plumes = run_all(pulse, nirb.latin_hypercube(spill, 40), **river)
+new = run_all(pulse, nirb.random_design(spill, 500), **river)  # only to check on us
+
+# %% tags=["hide-input"]
+middle = {p.name: (p.low + p.high) / 2 for p in spill}
+figure, axes = plt.subplots(figsize=(7, 3.2))
+sketch = axes.inset_axes(
+    (0, 1.04, 1, 0.16), xlim=(0, 1), ylim=(0, 1), xticks=[], yticks=[]
+)
+sketch.set_facecolor("#dbe9f5")
+sketch.plot(0, 0.5, "C1*", ms=14, clip_on=False, zorder=5)
+sketch.text(0.03, 0.5, "spill at t = 0", va="center")
+sketch.text(0.5, 0.5, r"current v $\longrightarrow$", ha="center", va="center")
+sketch.text(0.98, 0.5, "c = 0 far away", ha="right", va="center")
+axes.set_xlim(river["x"][[0, -1]])
+for time in river["time"][[0, len(river["time"]) // 3, -3]]:
+    axes.plot(
+        river["x"], pulse(**middle, time=time, x=river["x"]), label=f"day {time:.1f}"
+    )
+axes.set(xlabel="distance downstream (km)", ylabel="concentration (mg/l)")
+axes.legend()
+show(
+    figure,
+    "The river, and the spill at three times for the middle of the ranges.",
+    alt="A sketch of a river with a spill at its left end, above three bells that grow lower and wider downstream.",
+)
+
+# %% [markdown]
+# The speed decides where the bell is, so a small error in the surrogate's response to $v$ misplaces it. We expect errors to be largest on its flanks.
+#
+# ## Error bars by hand
+#
+# A Gaussian process comes with a variance. But that knows nothing of the modes that were dropped, believes its own kernel, and is of no use to a network. So we measure errors instead.
+#
+# ### Step 1: leave runs out
+#
+# Deal the training runs into ten groups, called *folds*. Leave one fold out, build the modes and the regression from the rest, and predict the missing runs. After ten rounds, every run has been predicted by a surrogate
+# that never saw it. This is *ten-fold* [*cross-validation*](../book/glossary.md#cross-validation). For now we switch off the library's transforms, which come later on this page.
+
+
+# %%
+def rms(field):
+    """The root mean square of each run."""
+    return np.sqrt((field**2).mean(field.dims[1:]))
+
+
+fold = np.arange(len(plumes)) % 10
+left_out = xr.zeros_like(plumes)
+for i in range(10):
+    held = plumes[fold == i]
+    others = nirb.fit(plumes[fold != i], transform="none")
+    left_out[fold == i] = (others.predict(held, extrapolate=True) - held).values
+
+plain = nirb.fit(plumes, transform="none")
+true_error = plain.predict(new, extrapolate=True) - new
+
+# %% tags=["hide-input"]
+naive, true_rmse = (np.sqrt(np.mean(e.values**2)) for e in (left_out, true_error))
+say(
+    f"The left-out runs have an RMSE of {sci(naive)} mg/l. The surrogate of all {len(plumes)} runs has {sci(true_rmse)} mg/l on the new ones."
+)
+expect(naive > true_rmse, "left-out runs have larger errors than new ones")
+
+# %% [markdown]
+# ### Step 2: allow for the distance
+#
+# The left-out [RMSE](../book/glossary.md#rmse) is too gloomy. Taking a run out opens a hole in the design, and we test in the very middle of that hole. A new question is usually closer to some run. We need a measure of
+# how isolated a point $\mu$ of the parameters is, and a Gaussian process has one: its posterior variance $V(\mu)$, which depends only on where the runs are. We scale each range to run from 0 to 1, and give $v$ the shortest length scale,
+# since it matters most.
+
+
+# %%
+def places(runs, lengths=(0.5, 1.5, 1.5)):
+    """The runs' parameters, measured in length scales."""
+    return np.column_stack([p.to_unit(runs[p.name]) for p in spill]) / lengths
+
+
+def kernel(a, b):
+    return 2 / (2 + cdist(a, b) ** 2)  # Cauchy's
+
+
+def variance(known, asked):
+    k = kernel(known, asked)
+    return 1 - np.sum(k * np.linalg.solve(kernel(known, known), k), axis=0)
+
+
+mu, mu_new = places(plumes), places(new)
+V_new, V_left_out = variance(mu, mu_new), np.zeros(len(mu))
+for i in range(10):
+    V_left_out[fold == i] = variance(mu[fold != i], mu[fold == i])
+
+# %% tags=["hide-input"]
+figure, axes = plt.subplots(figsize=(6, 3.2))
+axes.loglog(V_new, rms(true_error), ".", color="0.7", ms=4, label="new runs")
+axes.loglog(V_left_out, rms(left_out), "o", ms=5, label="left-out runs")
+ends = np.array([V_new.min(), V_left_out.max()])
+factor = np.median(rms(left_out) / np.sqrt(V_left_out))
+axes.loglog(
+    ends, factor * np.sqrt(ends), "k", lw=1, label="in proportion to $\\sqrt{V}$"
+)
+axes.set(xlabel="posterior variance V", ylabel="RMSE of a run (mg/l)")
+axes.legend()
+show(
+    figure,
+    "The more isolated a run, the larger its error. Only the left-out runs would be known in earnest.",
+    alt="A grey cloud rises to the right along a line. Larger dots lie along its upper right part.",
+)
+expect(
+    np.corrcoef(np.log(V_new), np.log(rms(true_error)))[0, 1] > 0.4
+    and np.median(V_left_out) > np.median(V_new),
+    "errors grow with the variance, and left-out runs have the larger variances",
+)
+
+# %% [markdown]
+# Both kinds of run follow the same trend, and the left-out ones lie further along it. The trend is what a Gaussian process expects: a squared error in proportion to $V$. The scatter around it is wide, partly because the field is
+# harder in some places, such as where the bell is narrow. So each new point takes the error $e_i$ of the *nearest* left-out run, and scales it to its own variance:
+#
+# $$
+# e(\mu)^2 = e_i^2\; \frac{V(\mu)}{V_i} .
+# $$ (trust-carry)
+#
+# The mean of that over many random points estimates the surrogate's squared error. It needs their parameters, but no simulation of them.
+
+# %%
+nearest = cdist(mu_new, mu).argmin(axis=1)
+carried = rms(left_out).values[nearest] ** 2 * V_new / V_left_out[nearest]
+estimate = np.sqrt(carried.mean())
+
+# %% [markdown]
+# ### Step 3: a map
+#
+# An error bar should also say *where* the field is uncertain. Divide each left-out error by its $\sqrt{V_i}$, and take the root mean square in each cell and at each time. That gives a map $m$, and the standard deviation of a prediction is
+#
+# $$
+# s(x, t; \mu) = \sqrt{V(\mu)}\; m(x, t) .
+# $$ (trust-bars)
+#
+# If errors were normally distributed, 95 % of them would lie within $\pm 1.96\, s$. The share that really does is the band's [*coverage*](../book/glossary.md#coverage).
+
+# %%
+m = np.sqrt(np.mean(left_out.values**2 / V_left_out[:, None, None], axis=0))
+s = np.sqrt(V_new)[:, None, None] * m
+covered = np.mean(abs(true_error.values) <= 1.96 * s)
+
+# %% tags=["hide-input"]
+chapter.table_of_rows(
+    {
+        "plain mean of the left-out errors": {
+            "RMSE (mg/l)": naive,
+            "coverage (%)": None,
+        },
+        "by hand": {"RMSE (mg/l)": estimate, "coverage (%)": 100 * covered},
+        "the library": {
+            "RMSE (mg/l)": plain.cross_validation.rmse,
+            "coverage (%)": 100 * plain.coverage(new).coverage,
+        },
+        "truth, and the aim": {"RMSE (mg/l)": true_rmse, "coverage (%)": 95},
+    }
+)
+expect(
+    abs(np.log(estimate / true_rmse)) < np.log(naive / true_rmse)
+    and 0.7 < covered < 0.95,
+    "our estimate is nearer to the truth than the plain mean, and our band is a little too narrow",
+)
+
+# %% [markdown]
+# Our few lines come nearer to the truth than the plain mean, and the band holds most errors. It holds fewer than 95 %, since errors are not normal: most are small, and a few very large. The library's `cross_validation` and `uncertainty` follow the same steps, with these additions:
+#
+# - The likelihood chooses the length scales.
+# - A floor is added to $V$, for errors that no nearby run removes, such as those of the dropped modes.
+# - The map is scaled until the band covers 95 % of the left-out errors. Beyond the variances that those had, it widens by up to a factor of two.
+# - Between the stored times there is a further term, which is estimated by leaving one time out.
+#
+# ## A real simulator
+#
+# Here are the library's error bars for the water that soaks into layered soil.
+
+# %%
 train, validation = (runs.pressure_head for runs in simulate("infiltration"))
 model = nirb.fit(train)
 
 error = model.predict(validation) - validation
 deviation = model.uncertainty(validation)
-
+day = 12
 
 # %% tags=["hide-input"]
-def rms(field):
-    return np.sqrt((field**2).mean(field.dims[1:]))
-
-
 order = np.argsort(rms(error).values)
 chosen = {"the median run": order[len(order) // 2], "the worst run": order[-1]}
 lines = [
     Row(
         {
-            f"{name}: size of the error": abs(error[i].sel(time=12)),
-            "standard deviation": deviation[i].sel(time=12),
+            f"{name}: size of the error": abs(error[i].sel(time=day, method="nearest")),
+            "standard deviation": deviation[i].sel(time=day, method="nearest"),
         },
         "cm",
         maps.from_zero,
@@ -73,178 +268,115 @@ lines = [
 ]
 show(
     maps.rows(*lines),
-    "Day 12 of two validation runs. The deviation marks where errors usually are, and is larger for the harder run. It cannot know where this run's front will be misplaced.",
-    alt="Error maps with thin bands, beside broader maps of standard deviation.",
-)
-
-figure, (left, right) = plt.subplots(1, 2, figsize=(8, 3.3))
-i, cut = order[len(order) // 2], {"time": 12, "x": 50}
-band, miss = (
-    field[i].sel(cut, method="nearest") for field in (1.96 * deviation, error)
-)
-left.fill_betweenx(band.z, -band, band, alpha=0.25, label="95 % band")
-left.plot(miss, miss.z, label="error")
-left.set(xlabel="head (cm)", ylabel="z (cm)")
-left.legend()
-right.loglog(rms(deviation), rms(error), "o")
-right.axline((1, 1), (2, 2), color="0.5", lw=1)
-right.set(xlabel="predicted error of a run (cm)", ylabel="true error of that run (cm)")
-right.xaxis.set_minor_formatter("")
-show(
-    figure,
-    "Left: a profile under the inflow, in the median run. Right: all validation runs. The error bars know which questions are hard, though not exactly.",
-    alt="An error profile inside its band, and a scatter of true against predicted errors along the diagonal.",
+    f"The error in pressure head on day {day} of two validation runs, beside the error bars.",
+    alt="Error maps with a few dark patches, beside more even maps of standard deviation.",
 )
 
 # %% [markdown]
-# The same ten rounds tell the model's overall error, so a study that cannot afford validation runs still has one.
-
-# %%
-expected = model.cross_validation
-
-# %% tags=["hide-input"]
-say(
-    f"From the training runs alone, the model expects an RMSE of {sci(expected.rmse)} cm, where always answering with the mean run "
-    f"would give {sci(expected.baseline_rmse)} cm. On the validation runs it has {sci(model.validate(validation).rmse)} cm."
-)
-
-# %% [markdown]
+# The true errors gather in a few places, such as along a wetting front that is slightly misplaced. The standard deviation is more even, since it marks where errors are in general. If it knew where this one is wrong, we could
+# mend the prediction.
+#
 # ## Are they honest?
 #
-# An error bar makes a promise that can be tested: 95 % of true values should lie in its band. That is its *coverage*. Coverage alone is easy to
-# buy with a huge band, so we also hold the deviation against the true error.
+# Coverage alone is easy to buy with a huge band. So we test three things on validation runs: the coverage, the band's width beside the true error, and the estimate of the RMSE.
 
 # %%
 fields = {
-    "infiltration": ["pressure_head"],
-    "geothermal": ["temperature"],
-    "geothermal_convecting": ["temperature"],
-    "salt_dome": ["temperature"],
-    "alps_density": ["topography"],
-    "alps_viscosity": ["topography"],
-    "alps_combined": ["topography", "uplift"],
+    "geothermal_convecting": "temperature",
+    "salt_dome": "temperature",
+    "alps_combined": "topography",
 }
-bands = {}
-for study, names in fields.items():
-    known, unseen = simulate(study)
-    for name in names:
-        fitted = model if study == "infiltration" else nirb.fit(known[name])
-        bands[f"{study}, {name}".replace("_", " ")] = fitted.coverage(unseen[name])
+tests = {"infiltration, pressure head": (model, validation)}
+for study, name in fields.items():
+    known, unseen = (runs[name] for runs in simulate(study))
+    tests[f"{study}, {name}"] = nirb.fit(known), unseen
 
+known, unseen = (runs.topography for runs in simulate("alps_combined"))
+for name in ("rbf", "polynomial"):
+    tests[f"alps_combined, by {name}"] = nirb.fit(known, regressor=name), unseen
 
 # %% tags=["hide-input"]
-def report(bands):
-    chapter.table_of_rows(
-        {
-            name: {
-                "coverage (%)": 100 * b.coverage,
-                "in the worst run (%)": sci(100 * b.run_coverage.min()),
-                "RMSE": f"{sci(b.rmse)} {b.rmse.units.strip('1')}".strip(),
-                "deviation over RMSE": sci(b.deviation / b.rmse),
-            }
-            for name, b in bands.items()
-        }
-    )
+rows = {}
+for name, (fitted, runs) in tests.items():
+    band = fitted.coverage(runs)
+    rows[name.replace("_", " ")] = {
+        "validation runs": len(runs),
+        "coverage (%)": 100 * band.coverage.item(),
+        "in the worst run (%)": 100 * band.run_coverage.min().item(),
+        "deviation over RMSE": (band.deviation / band.rmse).item(),
+        "estimated over true RMSE": (fitted.cross_validation.rmse / band.rmse).item(),
+    }
+chapter.table_of_rows(rows)
 
 
-report(bands)
-wide = [name for name, b in bands.items() if b.coverage > 0.99]
-narrow = [name for name, b in bands.items() if b.coverage < 0.88]
+def span(column):
+    values = [row[column] for row in rows.values()]
+    return f"{sci(min(values))} to {sci(max(values))}"
+
+
 say(
-    (
-        f"Coverage is above 99 % for: {'; '.join(wide)}. "
-        if wide
-        else "No coverage is above 99 %. "
-    )
-    + (
-        f"It is under 88 % for: {'; '.join(narrow)}."
-        if narrow
-        else "None is under 88 %."
-    )
+    f"The bands cover {span('coverage (%)')} % of the values. The standard deviations are {span('deviation over RMSE')} times the true RMSE, "
+    f"and the estimates {span('estimated over true RMSE')} times."
 )
 
 # %% [markdown]
-# Two things keep these numbers from being 95 exactly.
+# Do not expect 95 and 1 exactly, for two reasons.
 #
-# *Errors come by the run.* A prediction is a sum of a few wrong weights, so its cells are wrong together. The true size of this test is the
-# number of validation runs and not of cells, and one unlucky run in ten moves the coverage by several points.
+# *Errors come by the run.* A prediction is a sum of modes with slightly wrong coefficients, so its cells are wrong together. The true size of this test is the
+# number of runs and not of cells, and one unlucky run in ten moves the coverage by several points. The same holds for the left-out runs behind the bars.
 #
-# *Cross-validation is pessimistic.* Its models have fewer runs than the final one. And a run that is left out at the edge of the ranges must be
-# extrapolated to, while most new questions lie well inside. Where the error falls very fast with the number of runs, as with two or three smooth
-# parameters, those few edge runs dominate the map, and the band is wider than it need be. That is the safe side to err on.
+# *A few runs make most of the RMSE.* On a smooth field, the error in a corner of the ranges can be many times the typical one. The estimate counts those corners, but a handful of validation runs will often miss them.
+# Read any RMSE of a surrogate as good to about a factor of two.
 #
-# The same procedure serves every regressor. It takes eleven fits, so the quick profile trains one network in place of six.
-
-# %%
-known, unseen = (runs.topography for runs in simulate("alps_combined"))
-network = {} if chapter.full() else {"members": 1}
-others = {
-    name: nirb.fit(known, regressor=name, settings=settings).coverage(unseen)
-    for name, settings in {"nn": network, "rbf": {}, "polynomial": {}}.items()
-}
-
-# %% tags=["hide-input"]
-report({f"Alpine topography, {name}": band for name, band in others.items()})
-if min(band.coverage for band in others.values()) < 0.88:
-    say(
-        f"Some of these fall short. A band that is set by {len(known)} runs and tested on {len(unseen)} is rough, "
-        "and the distance behind it is measured by a Gaussian process, whose weak spots are not another regressor's."
-    )
-
-# %% [markdown]
 # ## Extrapolation
 #
-# The convecting reservoir was trained on Rayleigh numbers of 100 to 200. Let us leave that range in both directions, with
+# The reservoir's surrogate was trained on Rayleigh numbers that are high enough for its middle layer to convect. Let us leave that range in both directions, with
 # `extrapolate=True`, and check against the simulator.
 
 # %%
-from nirb_tools import run_once
-
 flux = nirb.fit(simulate("geothermal_convecting")[0].top_flux)
-query = {
-    "ra_top": 2.5,
-    "ra_middle": np.linspace(10, 240, 70),
-    "ra_base": 2.5,
-    "time": 0.8,
-}
-predicted = flux.predict(query, extrapolate=True)
-band = 1.96 * flux.uncertainty(query, extrapolate=True)
-
-checked = [10, 30, 50, 65, 80, 100, 130, 170, 200, 220, 240]
+outer = {"ra_top": 2.5, "ra_base": 2.5}
+checked = np.array([10, 30, 50, 65, 80, 100, 130, 170, 200, 220, 240])
 true = [
-    run_once("geothermal_convecting", ra_middle=ra).top_flux[-1].item()
-    for ra in checked
+    run_once("geothermal_convecting", **outer, ra_middle=ra).top_flux[-1].item()
+    for ra in checked.tolist()
 ]
+
+ra = np.linspace(checked.min(), checked.max(), 70)
+predicted = flux.predict(outer | {"ra_middle": ra}, extrapolate=True)[:, -1]
+band = 1.96 * flux.uncertainty(outer | {"ra_middle": ra}, extrapolate=True)[:, -1]
 
 # %% tags=["hide-input"]
 figure, (left, right) = plt.subplots(1, 2, figsize=(8, 3.2))
-ra = query["ra_middle"]
 left.fill_between(ra, predicted - band, predicted + band, alpha=0.25)
 left.plot(ra, predicted, label="surrogate, with its band")
 left.plot(checked, true, "ko", label="simulator")
-left.set_ylabel("heat flux through the top")
+left.set_ylabel("heat flux through the top (dimensionless)")
 left.legend()
-there = query | {"ra_middle": checked}
-misses = abs(flux.predict(there, extrapolate=True).values - true)
-right.semilogy(ra, band, label="95 % band")
+there = flux.predict(outer | {"ra_middle": checked}, extrapolate=True)[:, -1]
+misses = abs(there.values - true)
+right.semilogy(ra, band, label="half the 95 % band")
 right.semilogy(checked, misses, "ko", label="true error")
+right.set_ylabel("error in the heat flux")
 right.legend()
+trained = flux.inputs[flux.parameters.index("ra_middle")]
 for axes in (left, right):
-    axes.axvspan(100, 200, color="0.93", zorder=0)
+    axes.axvspan(trained.low, trained.high, color="0.93", zorder=0)
     axes.set_xlabel("Rayleigh number of the middle layer")
 show(
     figure,
-    "Inside the training range (grey) and outside it. Towards the left, convection stops, and the flux settles at the conductive value of 1.",
+    "The last stored time, inside the training range (grey) and outside it. Towards the left, convection stops, and the flux settles at that of conduction.",
     alt="The surrogate follows the simulator in the grey range and leaves it where convection stops.",
 )
+inside = (checked >= trained.low) & (checked <= trained.high)
 say(
-    f"Inside the range, the largest of these errors is {sci(misses[5:9].max())}. At Ra = {checked[0]} it is {sci(misses[0])}, "
+    f"Inside the range, the largest of these errors is {sci(misses[inside].max(initial=0))}. At Ra = {checked.min()} it is {sci(misses[checked.argmin()])}, "
     f"where the band is ± {sci(band[0])}."
 )
+expect(band[0] > 3 * band.min(), "the band widens outside the range")
 
 # %% [markdown]
-# The band does widen outside. But if it holds the truth there, that is luck: it widens by a rule that was
-# learnt inside, and no rule can foresee that the physics changes. Nothing in runs
+# The band does widen outside. But if it holds the truth there, that is luck. Nothing in runs
 # that all convect says that convection will stop. That is why a query outside the ranges is refused unless you insist.
 #
 # One more limit holds everywhere. These error bars measure the distance from surrogate to *simulator*. The distance from simulator to Earth is
@@ -257,62 +389,34 @@ say(
 #
 # ### 1. A concentration below zero
 #
-# A pulse of solute drifts with the speed $v$, spreads with the dispersion coefficient $D$, and decays at the rate $k$:
-#
-# $$
-# c(x, t) = \frac{1}{\sqrt{4 \pi D t}} \exp\left( -\frac{(x - v t)^2}{4 D t} - k t \right) .
-# $$
-#
-# To put the pulse in one place, the modes must cancel everywhere else, and they never do so exactly. The ripples that remain are small beside
-# the peak, so the RMSE hardly sees them. But a limit for drinking water may be a ten-thousandth of the peak.
+# To put the river's bell in one place, the modes must cancel everywhere else, and they never do so exactly. The ripples that remain are small beside
+# the peak, so the RMSE hardly sees them. But a limit for drinking water may be a ten-thousandth of the peak. Compare our surrogate with the library's default.
 
 # %%
-import xarray as xr
-
-
-def run_all(simulator, design, **axes):
-    """A snapshot set from a formula, for each row of a table."""
-    values = {name: xr.DataArray(design[name].values, dims="sample") for name in design}
-    grid = {name: xr.DataArray(axis, {name: axis}) for name, axis in axes.items()}
-    return simulator(**values, **grid).assign_coords(values).transpose("sample", *axes)
-
-
-def pulse(v, D, k, time, x):
-    spread = 4 * D * time
-    return np.exp(-((x - v * time) ** 2) / spread - k * time) / np.sqrt(np.pi * spread)
-
-
-box = [
-    nirb.Parameter("v", 0.5, 1.2),
-    nirb.Parameter("D", 0.01, 0.05),
-    nirb.Parameter("k", 0, 2),
-]
-river = {"time": np.linspace(0.2, 2, 10), "x": np.linspace(0, 3, 120)}
-plumes = run_all(pulse, nirb.latin_hypercube(box, 40), **river)
-plain, rooted = nirb.fit(plumes, transform="none"), nirb.fit(plumes)
+rooted = nirb.fit(plumes)
+asked = {"v": 0.8, "D": 0.02, "k": 1.0, "time": 1.0}
 rooted
 
 # %% tags=["hide-input"]
-asked = {"v": 0.8, "D": 0.02, "k": 1.0, "time": 1.0}
 figure, axes = plt.subplots(figsize=(7, 3.2))
 axes.plot(river["x"], pulse(**asked, x=river["x"]), "0.75", lw=5, label="simulator")
-axes.plot(river["x"], plain.predict(asked), "C1", label="modes of the field")
-axes.plot(river["x"], rooted.predict(asked), "C0", label="default")
+axes.plot(river["x"], plain.predict(asked, True), "C1", label="modes of the field")
+axes.plot(river["x"], rooted.predict(asked, True), "C0", label="default")
 axes.set_yscale("symlog", linthresh=1e-5)
 axes.set(xlabel="distance (km)", ylabel="concentration (mg/l)")
 axes.legend()
 show(
     figure,
-    "One pulse after a day. The axis is logarithmic on both sides of zero.",
+    f"One spill on day {asked['time']:g}. The axis is logarithmic on both sides of zero.",
     alt="One prediction swings above and below zero beside the pulse. The other follows the simulator down to zero.",
 )
-fresh = run_all(pulse, nirb.random_design(box, 50), **river)
-negative = [(m.predict(fresh, extrapolate=True) < 0).mean() for m in (plain, rooted)]
-relative = [m.validate(fresh).relative_error for m in (plain, rooted)]
+negative = [(fit.predict(new, extrapolate=True) < 0).mean() for fit in (plain, rooted)]
+relative = [fit.validate(new).relative_error for fit in (plain, rooted)]
 say(
-    f"With modes of the field itself, {negative[0]:.0%} of the predicted values are negative, and the typical relative error is "
-    f"{relative[0]:.0%}. By default they are {negative[1]:.0%} and {relative[1]:.1%}."
+    f"With modes of the field itself, {100 * negative[0]:.0f} % of the predicted values are negative, and the typical relative error is "
+    f"{sci(100 * relative[0])} %. By default they are {100 * negative[1]:.0f} % and {sci(100 * relative[1])} %."
 )
+expect(rooted.reduced.transform.power < 1, "the default takes a root or the logarithm")
 
 # %% [markdown]
 # The summary shows what `fit` did. It saw that the runs rest on zero, and took that for a bound. Then it tried the square root, the fourth
@@ -321,7 +425,7 @@ say(
 #
 # ### 2. A parameter on the wrong scale
 #
-# A regressor assumes that the field changes at about the same pace all over a range. The thickness of a boundary layer goes as
+# A regressor assumes that the field changes at about the same pace all over a range. But the thickness of a layer into which heat or solute has diffused goes with the diffusivity as
 # $\sqrt D$, so it changes as much from $D = 0.05$ to 0.5 as from 1 to 10. If $D$ was sampled evenly, most of the action lies in the first few per
 # cent of its range. In $\log D$ it is spread out.
 
@@ -334,26 +438,31 @@ def layer(D, length, x):
 box = [nirb.Parameter("D", 0.05, 10), nirb.Parameter("length", 1, 2)]
 x = np.linspace(0, 1, 30)
 layers = run_all(layer, nirb.latin_hypercube(box, 40), x=x)
+fresh = run_all(layer, nirb.random_design(box, 200), x=x)
 fits = {
     "$D$ as it was sampled": nirb.fit(layers, scales={"D": "linear"}, transform="none"),
     "the scale that the fit chose": nirb.fit(layers, transform="none"),
 }
 
 # %% tags=["hide-input"]
-fresh = run_all(layer, nirb.random_design(box, 200), x=x)
 figure, axes = plt.subplots(figsize=(7, 3.2))
 for colour, (name, fitted) in zip(("C1", "C0"), fits.items(), strict=True):
     axes.loglog(fresh.D, fitted.validate(fresh).run_rmse, ".", c=colour, label=name)
-axes.set(xlabel="diffusivity $D$ (m²/s)", ylabel="RMSE of a new run")
+axes.set(xlabel="diffusivity $D$ (dimensionless)", ylabel="RMSE of a new run")
 axes.legend()
 show(
     figure,
     "The same training runs, seen on two scales.",
     alt="Errors rise towards small diffusivities, and are lower on the chosen scale.",
 )
+sampled, found = (fitted.validate(fresh).rmse for fitted in fits.values())
+say(
+    f"The RMSE is {sci(sampled)} on the sampled scale, and {sci(found)} on the chosen one."
+)
+expect(found < sampled, "the fit chooses a better scale")
 
 # %% [markdown]
-# The default process tries the other scale for a parameter, and keeps it if the runs are clearly more probable that way. That changes only how
+# The errors are largest at small $D$, where few runs must cover a rapid change. The default process tries the other scale for a parameter, and keeps it if the runs are clearly more probable that way. That changes only how
 # the regressor sees $D$. Its distribution, from which the analyses draw, stays as you stated it.
 #
 # ### 3. One bad run
@@ -362,8 +471,9 @@ show(
 # all runs for noisy. Either way it spoils predictions far from the bad run too.
 
 # %%
+bad = 7
 spoilt = layers.copy()
-spoilt[7] = 0
+spoilt[bad] = 0
 try:
     nirb.fit(spoilt)
 except ValueError as refusal:
@@ -371,30 +481,33 @@ except ValueError as refusal:
 
 # %% tags=["hide-input"]
 fits = {
-    "with the bad run": nirb.fit(spoilt, keep=[7]),
-    "without it": nirb.fit(spoilt.drop_sel(sample=7)),
+    "with the bad run": nirb.fit(spoilt, keep=[bad]),
+    "without it": nirb.fit(spoilt.drop_sel(sample=bad)),
 }
 figure, axes = plt.subplots(figsize=(7, 3.2))
 for colour, (name, fitted) in zip(("C1", "C0"), fits.items(), strict=True):
     axes.semilogy(fresh.D, fitted.validate(fresh).run_rmse, ".", c=colour, label=name)
-axes.axvline(spoilt.D[7], color="0.5", lw=1)
-axes.set(xlabel="diffusivity $D$ (m²/s)", ylabel="RMSE of a new run")
+axes.axvline(spoilt.D[bad], color="0.5", lw=1)
+axes.set(xlabel="diffusivity $D$ (dimensionless)", ylabel="RMSE of a new run")
 axes.legend()
 show(
     figure,
     "What one bad run costs. The line marks its diffusivity.",
     alt="With the bad run, errors are far larger over the whole range.",
 )
+kept, dropped = (fitted.validate(fresh).run_rmse.median() for fitted in fits.values())
+say(f"The bad run makes the median error {sci(kept / dropped)} times as large.")
 
 # %% [markdown]
 # `fit` predicts each run from the others. To be far off is not enough for a refusal, since a run may be the only one beyond a threshold. It must
-# also bear the mark of a fault: a fill value, one value everywhere, a common factor between units, or another run's place.
+# also bear the mark of a fault: a fill value, one value everywhere, a common factor between units, or another run's place. For the last, `fit` tries exchanging
+# pairs of runs, and objects if one exchange makes the whole set far more probable.
 #
 # ### 4. A grid of runs
 #
 # Three values of each parameter, in all combinations, look like a thorough study. But 27 such runs show each parameter at only three places, where
 # a Latin hypercube shows it at 27. And a run that is left out of a grid is easy to predict, because every one of its values occurs in eight other
-# runs. Plain cross-validation then promises far too much.
+# runs. Plain cross-validation then promises far too much. Our example is the warming with depth in a crust that produces heat, which falls as one over the conductivity.
 
 
 # %%
@@ -413,37 +526,41 @@ gridded = nirb.fit(
 )
 
 # %% tags=["hide-input"]
-line = {"flow": 60, "conductivity": np.linspace(1, 4, 60), "heating": 15}
+line = {name: values.values[len(values) // 2] for name, values in levels.coords.items()}
+dots = geotherm(**line | {"conductivity": levels.conductivity}, x=x[-1])
+line["conductivity"] = np.linspace(*levels.conductivity.values[[0, -1]], 60)
 curve, width = gridded.predict(line)[:, -1], 1.96 * gridded.uncertainty(line)[:, -1]
 figure, axes = plt.subplots(figsize=(7, 3.2))
 axes.fill_between(curve.conductivity, curve - width, curve + width, alpha=0.25)
 axes.plot(curve.conductivity, curve, label="surrogate, with its band")
-axes.plot(curve.conductivity, geotherm(**line, x=1), "k--", label="simulator")
-axes.plot(levels.conductivity, geotherm(60, levels.conductivity, 15, 1), "ko")
-axes.set(xlabel="conductivity (W/m/K)", ylabel="warming at 1 km depth (K)")
+axes.plot(curve.conductivity, geotherm(**line, x=x[-1]), "k--", label="simulator")
+axes.plot(levels.conductivity, dots, "ko")
+axes.set(xlabel="conductivity (W/m/K)", ylabel=f"warming at {x[-1]:g} km depth (K)")
 axes.legend()
 show(
     figure,
     "Along one line of the grid. The dots are all that the runs show of the conductivity.",
-    alt="The surrogate passes through three dots and misses the simulator between them, within a wide band.",
+    alt="The surrogate passes through three dots and misses the simulator between them.",
 )
 fresh = run_all(geotherm, nirb.random_design(box, 200), x=x)
 tested = gridded.coverage(fresh)
 spread_out = nirb.fit(
-    run_all(geotherm, nirb.latin_hypercube(box, 27), x=x), transform="none"
+    run_all(geotherm, nirb.latin_hypercube(box, len(gridded.training_values)), x=x),
+    transform="none",
 )
 say(
     f"The median error of a left-out run is {sci(gridded.cross_validation.run_rmse.median())} K, but new runs have an RMSE of {sci(tested.rmse)} K. "
-    f"The band covers {tested.coverage:.0%} of their values. A hypercube of as many runs errs by {sci(spread_out.validate(fresh).rmse)} K."
+    f"The library expects {sci(gridded.cross_validation.rmse)} K, and its band covers {100 * tested.coverage:.0f} % of their values. A hypercube of as many runs errs by {sci(spread_out.validate(fresh).rmse)} K."
 )
 
 # %% [markdown]
-# On a grid the library therefore leaves out whole levels. With only two levels there is none between to leave out, and nothing in the runs says
+# On a grid the library therefore leaves out all the runs that share a value, or *level*, and carries their errors over by {eq}`trust-carry`. That is a long way to carry them, as it is for runs that come in tight clusters. So on such
+# designs the bars are nearly twice the estimate, and even that can fall short. With only two levels there is none between to leave out, and nothing in the runs says
 # whether the field is straight or curved. Then it refuses to give error bars, or any analysis that needs them.
 #
 # ### 5. Between uneven times
 #
-# A pumping test is recorded at times that grow by a constant factor. The drawdown follows Theis's solution, which soon grows as $\log t$. A cubic
+# A pumping test is recorded at times that grow by a constant factor. The drawdown of the water level follows the solution of [Theis (1935)](https://doi.org/10.1029/TR016i002p00519), which soon grows as $\log t$. A cubic
 # spline carries the steep slope of each short step on into the next long one.
 
 # %%
@@ -458,26 +575,27 @@ def drawdown(transmissivity, time):
 stored = np.logspace(-1, 3, 5)
 wells = nirb.latin_hypercube([nirb.Parameter("transmissivity", 1, 2)], 12)
 pumping = nirb.fit(run_all(drawdown, wells, time=stored))
+aquifer = 1.5
 
 # %% tags=["hide-input"]
 times = np.geomspace(stored[0], stored[-1], 200)
-spline = CubicSpline(stored, drawdown(1.5, stored))(times)
+spline = CubicSpline(stored, drawdown(aquifer, stored))(times)
 figure, axes = plt.subplots(figsize=(7, 3.2))
-axes.semilogx(times, drawdown(1.5, times), "0.75", lw=5, label="simulator")
+axes.semilogx(times, drawdown(aquifer, times), "0.75", lw=5, label="simulator")
 axes.plot(times, spline, "C1", label="a spline in time")
-predicted = pumping.predict({"transmissivity": 1.5, "time": times})
+predicted = pumping.predict({"transmissivity": aquifer, "time": times}, True)
 axes.plot(times, predicted, "C0", label="default")
-axes.plot(stored, drawdown(1.5, stored), "ko")
+axes.plot(stored, drawdown(aquifer, stored), "ko")
 axes.set(xlabel="time (min)", ylabel="drawdown (m)", ylim=(-2, 10))
 axes.legend(loc="upper left")
 show(
     figure,
-    f"Five stored times. The spline in time leaves the picture, and is off by up to {sci(abs(spline - drawdown(1.5, times)).max())} m.",
+    f"The dots are the stored times. The spline in time is off by up to {sci(abs(spline - drawdown(aquifer, times)).max())} m.",
     alt="One curve swings out of the frame between the dots. The other follows the simulator.",
 )
 
 # %% [markdown]
-# Where steps are uneven, `fit` also tries a spline in the logarithm of time, a spline in pieces, and straight lines. Of those that do not
+# The spline passes through every dot, and is absurd between them. Where steps are uneven, `fit` also tries a spline in the logarithm of time, a spline in pieces, and straight lines. Of those that do not
 # overshoot, it keeps the one that best predicts a stored time that was left out.
 #
 # ### 6. The answer to another question
@@ -508,20 +626,47 @@ show(
 )
 
 # %% [markdown]
-# A calibration that goes through returns its `residual` at each observation and their `misfit` in standard deviations, which should be near 1.
+# The gap is far larger than the spread of the runs, so no parameters could close it. A calibration that goes through returns its `residual` at each observation and their `misfit` in standard deviations, which should be near 1.
 # [Sobol indices](14_sensitivity.ipynb) have the same weakness: they are shares of a variance, and add up to something whatever the surrogate is
 # worth. So the library refuses them for a surrogate that hardly beats the mean run, and for parameters that were not varied independently.
 #
 # ## Summary
 #
 # - Cross-validation over whole runs gives error bars for any regressor, at the cost of ten fits.
-# - Judge them by coverage *and* width, and remember that the test has only as many samples as runs.
+# - A left-out run is more isolated than a new one, or on grids and in clusters less. The posterior variance allows for that.
+# - Judge error bars by coverage *and* width, and remember that the test has only as many samples as runs.
 # - They hold inside the ranges, and for the simulator only.
 # - A small RMSE does not rule out negative concentrations, a bad run, or nonsense between levels and times. Look at the model's summary, and at the fields.
+#
+# ## Further reading
+#
+# - [Bastos and O'Hagan (2009)](https://doi.org/10.1198/TECH.2009.08019) give more tests of a Gaussian process on validation runs, some of which allow for errors that go together.
+# - [Roberts et al. (2017)](https://doi.org/10.1111/ecog.02881) show how random folds understate the error of structured data, and leave out blocks instead, as we do with levels.
+# - [Milà et al. (2022)](https://doi.org/10.1111/2041-210X.13851) meet our second step's problem in mapping. They choose the folds so that left-out points are as isolated as those to be predicted.
 
 # %% [markdown]
 # ## Exercises
 #
+# ```{exercise} Carrying errors over · pencil and paper, 15 minutes
+# :label: trust-pencil
+#
+# 1. Two left-out runs have errors of 6 m and 2 m, at variances of 0.09 and 0.04. All new points have a variance of 0.01. A fifth of them lie nearest to the first run, and the rest to the second.
+#    What is the plain RMSE of the two, and what does {eq}`trust-carry` give?
+# 2. A band is honest: it holds a run with a probability of 95 %. But the cells of a run are all inside it or all outside. How likely are ten validation runs to show a coverage of 100 %? And of 80 % or less?
+# ```
+
+# %% [markdown] tags=["solution"]
+# ```{solution-start} trust-pencil
+# :class: dropdown
+# ```
+#
+# 1. The plain RMSE is $\sqrt{(36 + 4) / 2} = 4.5$ m. Carried over, the squares are $36 / 9 = 4$ and $4 / 4 = 1$, so the estimate is $\sqrt{0.2 \times 4 + 0.8 \times 1} = 1.3$ m.
+# 2. All ten are inside with a probability of $0.95^{10} = 0.60$, and exactly nine with $10 \times 0.95^9 \times 0.05 = 0.32$. That leaves 0.09 for 80 % or less. Ten runs can hardly tell a good band from a poor one.
+#
+# ```{solution-end}
+# ```
+
+# %% [markdown]
 # ```{exercise} Other bands · 10 minutes
 # :label: trust-bands
 #
@@ -535,13 +680,16 @@ show(
 # ```
 
 # %% tags=["solution"]
-scores = abs(error / deviation)[:, 1:]  # day 0 has no error
+scores = abs(error[:, 1:] / deviation[:, 1:])  # day 0 has no error
 table(
     {
         "deviations": [1, 2, 3],
         "normal (%)": [68.3, 95.4, 99.7],
         "found (%)": [100 * (scores < k).mean().item() for k in (1, 2, 3)],
     }
+)
+expect(
+    (scores < 1).mean() > 0.683 and (scores < 3).mean() < 0.997, "the tails are heavy"
 )
 
 # %% [markdown] tags=["solution"]
@@ -588,50 +736,54 @@ axes.legend()
 show(
     figure,
     "The error bars along one parameter.",
-    alt="The model with a hole has larger error bars, with a bulge over the hole.",
+    alt="The model with a hole has larger error bars.",
 )
 
 # %% [markdown] tags=["solution"]
+# The bars grow because the variance does, and everywhere because there are fewer runs. How much the hole itself shows depends on the length scale: a smooth response can be bridged.
+#
 # ```{solution-end}
 # ```
 
 # %% [markdown]
-# ```{exercise} Where to simulate next · a small project
-# :label: trust-next
+# ```{exercise} Try to break the error bars · a project, 3 hours
+# :label: trust-break
 #
-# Error bars can choose runs. Start from ten runs of Alpine topography, and add six more of the training set, one at a time, always the one with the
-# largest deviation. Compare with five random choices of six.
+# A study often grows around a few favourite scenarios, so that its runs come in clusters. For the river, find out how the plain left-out RMSE, the library's estimate and the coverage fare as the clusters tighten. Repeat with several
+# seeds. Then look for a design or a simulator on which the library's band covers less than 80 %, and explain why. Try one-at-a-time sweeps, and a field with a threshold.
 # ```
 
 # %% [markdown] tags=["solution"]
-# ```{solution-start} trust-next
+# ```{solution-start} trust-break
 # :class: dropdown
 # ```
-
+#
+# Here is a start, with ten clusters of four runs and one seed. A cluster's reach is a share of each range.
 
 # %% tags=["solution"]
-def error_of(rows):
-    return nirb.fit(known[rows]).validate(unseen).rmse.item()
-
-
-rows = list(range(10))
-for _ in range(6):
-    doubt = nirb.fit(known[rows]).uncertainty(known).mean(("y", "x")).values
-    doubt[rows] = 0
-    rows.append(int(doubt.argmax()))
-
-rng = np.random.default_rng(0)
-blind = [
-    error_of([*range(10), *rng.choice(range(10, len(known)), 6, replace=False)])
-    for _ in range(5)
-]
-say(
-    f"Chosen runs give {sci(error_of(rows))} m. Random ones give {sci(min(blind))} to {sci(max(blind))} m."
+rows = {}
+for reach in (0.2, 0.03):
+    clusters = nirb.latin_hypercube(spill, 10).loc[np.arange(10).repeat(4)]
+    random = np.random.default_rng(0)
+    for p in spill:
+        centres = reach + (1 - 2 * reach) * p.to_unit(clusters[p.name])
+        clusters[p.name] = p.from_unit(centres + random.uniform(-reach, reach, 40))
+    clustered = nirb.fit(run_all(pulse, clusters, **river), transform="none")
+    left, band = clustered.cross_validation, clustered.coverage(new)
+    rows[f"reach {reach}"] = {
+        "plain over true RMSE": np.sqrt(np.mean(left.run_rmse**2)) / band.rmse,
+        "estimated over true RMSE": left.rmse / band.rmse,
+        "coverage (%)": 100 * band.coverage,
+    }
+chapter.table_of_rows(rows)
+expect(
+    rows["reach 0.03"]["plain over true RMSE"] < 0.5,
+    "in tight clusters the plain mean is far too hopeful",
 )
 
 # %% [markdown] tags=["solution"]
-# This is *active learning*. It tends to pick the corners of the box, so it need not beat a blind choice in the mean error. And it runs one
-# simulation at a time, where a hypercube runs all at once.
+# In a tight cluster a left-out run has near twins, so the plain mean is now far too hopeful. The variance knows that new points are more isolated, and closes much of the gap. But ten clusters show the
+# drifting bell at hardly more than ten speeds, and the estimate cannot know of anything that happens only *between* them. That is the way to break it.
 #
 # ```{solution-end}
 # ```

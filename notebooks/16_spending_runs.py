@@ -2,7 +2,7 @@
 # # Spending runs well
 #
 # A fit takes seconds and a prediction microseconds. All that the method really costs is its runs, and
-# [Degen et al. (2025)](https://doi.org/10.5194/gmd-18-9219-2025) made 450 of them, at eight hours each. So far we have spent ours blindly: we fixed their number,
+# [Degen et al. (2025)](https://doi.org/10.5194/gmd-18-9219-2025) made 450 of them for training and validation, at eight hours each. So far we have spent ours blindly: we fixed their number,
 # spread them evenly, and only then looked at the results.
 #
 # There are two ways to do better. We can look *while* we spend, and put each run where the surrogate is worst. And we can
@@ -14,7 +14,7 @@
 # - How a cheap simulator can stand in for most runs of an expensive one, and when it cannot.
 # - How to estimate the number of runs that a wanted error needs.
 #
-# You need [the chapter on Gaussian processes](02_gaussian_processes.ipynb), and for the last part [the Alps](08_alps_surface.ipynb).
+# You need [the chapter on Gaussian processes](02_gaussian_processes.ipynb), [error bars](13_trust.ipynb), and for the later parts [the Alps](08_alps_surface.ipynb).
 # ```
 
 # %%
@@ -28,7 +28,7 @@ import xarray as xr
 import nirb_core as nirb
 from nirb_cases import alps
 from nirb_tools import chapter, network_settings, open_snapshots, simulate
-from nirb_tools.chapter import duration, say, sci, show
+from nirb_tools.chapter import duration, expect, say, sci, show
 from nirb_tools.figures import maps
 from nirb_tools.figures.maps import Row
 
@@ -37,7 +37,8 @@ chapter.begin()
 # %% [markdown]
 # ## Where should the next run go?
 #
-# When a small magma chamber swells, the ground above it rises. For a chamber at the depth $d$, the uplift at a distance $r$ from
+# When magma flows into a chamber under a volcano, the ground above it rises, and surveyors can measure that. The simplest model, named after Mogi, takes the crust to be elastic and endless, with a flat surface that is free
+# to move, and the chamber to be a small sphere. For a chamber at the depth $d$, the uplift at a distance $r$ from
 # the point above it has the shape
 #
 # $$
@@ -45,7 +46,7 @@ chapter.begin()
 # $$ (spend-uplift)
 #
 # where $V$ grows with the volume that was added. This stands in for an expensive simulator. Our one parameter is the depth, and our one output is the uplift at a
-# station 1 km from the centre. All values are our choice. We start with five runs at equal steps.
+# station off to one side. All values are our choice. We start with a few runs at equal steps.
 
 
 # %%
@@ -57,8 +58,46 @@ def simulator(depth, distance=1.0):
 grid = np.linspace(0.2, 8, 157)  # the depths at which we want answers
 start = grid[::39]
 
+
+def rmse(predicted):
+    return np.sqrt(np.mean((predicted - simulator(grid)) ** 2))
+
+
+# %% tags=["hide-input"]
+figure, axes = plt.subplots(figsize=(6, 2.6))
+across = np.linspace(-4, 4, 200)
+axes.fill_between(across, -2.6, 0, color="0.9")
+axes.plot(across, 0 * across, "k", lw=1)
+bulge = simulator(1.5, across)
+axes.plot(across, 0.5 * bulge / bulge.max(), "C0--")
+axes.add_patch(plt.Circle((0, -1.5), 0.25, color="C1"))
+axes.plot([0, 0, 1], [-1.25, 0, 0], "k:", 1, 0.1, "kv")
+for x, z, words in (
+    (0.35, -1.6, "swelling chamber"),
+    (-0.3, -0.7, "d"),
+    (0.45, -0.3, "r"),
+    (1.15, 0.4, "station"),
+    (-3.9, 0.12, "free surface"),
+    (-3.9, -2.45, "elastic rock, at rest far away"),
+):
+    axes.text(x, z, words)
+axes.set(
+    xlabel="distance (km)",
+    ylabel="height (km)",
+    aspect=1,
+    xlim=(-4, 4),
+    ylim=(-2.6, 0.8),
+)
+show(
+    figure,
+    "The set-up. The dashed uplift is greatly exaggerated.",
+    alt="A section of rock with a round chamber, a bulge in the surface above it, and a station to one side.",
+)
+
 # %% [markdown]
-# Our surrogate is a Gaussian process. To keep the code short, we fix its kernel $k$: Matérn's, with a length scale of 2 km. Given runs at $X$, with $K = k(X, X)$,
+# A very shallow chamber lifts only the ground right above it, and a deep one spreads its lift thinly. So our station rises most at some depth in between.
+#
+# Our surrogate is a [Gaussian process](../book/glossary.md#gaussian-process). To keep the code short, we fix its [kernel](../book/glossary.md#kernel) $k$, which is Matérn's, and its length scale. Given runs at $X$ with the results $y$, and $K = k(X, X)$,
 # the posterior mean and covariance are
 #
 # $$
@@ -90,18 +129,19 @@ def frame(axes, x, title=None):
         axes.set_ylabel("uplift (cm)")
 
 
-def rmse(predicted):
-    return np.sqrt(np.mean((predicted - simulator(grid)) ** 2))
-
-
 figure, axes = plt.subplots(figsize=(6, 2.9))
 axes.plot(grid, mean(start, simulator(start)), label="surrogate")
 frame(axes, start)
 axes.legend()
 show(
     figure,
-    "Five runs at equal steps, and the surrogate that they give.",
+    f"The {len(start)} runs at equal steps, and the surrogate that they give.",
     alt="A curve with a narrow peak at small depths, which the surrogate misses, and a long tail, which it follows.",
+)
+peak = grid[simulator(grid).argmax()]
+expect(
+    mean(start, simulator(start)).max() < 0.7 * simulator(peak),
+    "the first runs miss the peak",
 )
 
 # %% [markdown]
@@ -119,7 +159,7 @@ show(
 # \text{gain}(c) = \sum_x w(x)\, \frac{C(x, c)^2}{C(c, c)} .
 # $$ (spend-gain)
 #
-# This is the reduction of the *integrated variance*. A run gains much if the process is unsure there, and if many other points would learn from it.
+# This is the reduction of the *integrated variance*, a rule for designs that goes back to [Sacks et al. (1989)](https://doi.org/10.1214/ss/1177012413). A run gains much if the process is unsure there, and if many other points would learn from it.
 
 
 # %%
@@ -161,7 +201,7 @@ show(
 )
 say(
     "A run gains nothing where there is one already, though right beside one it reveals the slope. With equal weights every gap is about as good as any other. "
-    f"The weighted gain is largest at {sci(grid[gains['weighted'].argmax()])} km, and the true peak is at {sci(grid[simulator(grid).argmax()])} km."
+    f"The weighted gain is largest at {sci(grid[gains['weighted'].argmax()])} km, and the true peak is at {sci(peak)} km."
 )
 
 # %% [markdown]
@@ -189,8 +229,15 @@ say(
     f"Of the {len(chosen) - len(start)} new runs, {np.sum(chosen[len(start) :] < start[1])} went into the first gap. The RMSE is "
     f"**{sci(rmse(mean(chosen, simulator(chosen))))} cm**, against {sci(rmse(mean(even, simulator(even))))} cm for the even runs."
 )
+expect(
+    rmse(mean(chosen, simulator(chosen))) < rmse(mean(even, simulator(even))),
+    "the chosen runs beat the even ones",
+)
 
 # %% [markdown]
+# The even design spends most of its runs on the tail, which two or three would describe. The chosen one spends them where the curve bends. Nobody told it where that is: the left-out errors did. The rule has a blind spot, though.
+# A feature that no run has touched leaves no error behind, so the first runs must still cover the whole range.
+#
 # ### With the library
 #
 # `nirb.suggest` does this for a whole field. It adds up the gains of the modes' processes, and sums over points that are drawn from the parameters' distributions. On a cluster we want
@@ -215,7 +262,8 @@ def profiles(design):
     return uplift.drop_attrs(deep=False).assign_attrs(units="cm")
 
 
-design = nirb.latin_hypercube(parameters, 16)
+first = 16
+design = nirb.latin_hypercube(parameters, first)
 for _ in range(4):
     batch = nirb.suggest(nirb.fit(profiles(design)), 6)
     design = pd.concat([design, batch], ignore_index=True)
@@ -227,8 +275,8 @@ steered, plain = nirb.fit(profiles(design)), nirb.fit(profiles(hypercube))
 # %% tags=["hide-input"]
 figure, panels = plt.subplots(1, 2, figsize=(8, 2.9), sharex=True, sharey=True)
 panels[0].plot(hypercube.depth, hypercube.position, "o", color="0.6")
-panels[1].plot(design.depth[:16], design.position[:16], "o", color="0.6")
-panels[1].plot(design.depth[16:], design.position[16:], "o", color="C1")
+panels[1].plot(design.depth[:first], design.position[:first], "o", color="0.6")
+panels[1].plot(design.depth[first:], design.position[first:], "o", color="C1")
 panels[0].set(title="Latin hypercube", xlabel="depth (km)", ylabel="position (km)")
 panels[1].set(title="first runs (grey) and suggested ones", xlabel="depth (km)")
 show(
@@ -238,14 +286,23 @@ show(
 )
 ours, theirs = steered.validate(unseen), plain.validate(unseen)
 say(
-    f"Half of the suggested runs are shallower than {sci(design.depth[16:].median())} km, where the uplift is a narrow peak that moves with the chamber. "
+    f"Half of the suggested runs are shallower than {sci(design.depth[first:].median())} km. "
     f"On new runs the RMSE is **{sci(ours.rmse)} cm**, against {sci(theirs.rmse)} cm from the hypercube. The worst run has "
-    f"{sci(ours.run_rmse.max())} cm, against {sci(theirs.run_rmse.max())}. The cross-validation of the suggested design expects {sci(steered.cross_validation.rmse)} cm."
+    f"{sci(ours.run_rmse.max())} cm, against {sci(theirs.run_rmse.max())}. From its training runs alone, the suggested design expects {sci(steered.cross_validation.rmse)} cm."
+)
+expect(
+    ours.rmse < theirs.rmse
+    and design.depth[first:].median() < hypercube.depth.median(),
+    "the suggested runs are shallow, and beat the hypercube",
 )
 
 # %% [markdown]
-# Cross-validation can be several times too gloomy on such a design, since the runs that it leaves out were put in the hardest places. And the gain depends on the problem: where a field is
-# equally hard everywhere, a hypercube is hard to beat. For your own simulator, [`nirb run --until`](../book/command.md#more-runs) runs this loop.
+# A shallow chamber gives a narrow peak that moves with it, and that is hard to predict. A [Latin hypercube](../book/glossary.md#latin-hypercube) cannot know this. The gain depends on the problem: where a field is
+# equally hard everywhere, a hypercube is hard to beat.
+#
+# To know when to stop, we need the error, and [cross-validation](../book/glossary.md#cross-validation) needs care on such a design. The runs that it leaves out were put in the hardest places, so their plain mean is far too gloomy.
+# As in [the chapter on trust](13_trust.ipynb), each speaks only for the points that lie nearest to it, and a crowded corner holds few of those. The estimate still leans to the safe side.
+# For your own simulator, [`nirb run --until`](../book/command.md#more-runs) runs this loop until the estimate is small enough.
 #
 # ## A cheap simulator
 #
@@ -265,7 +322,7 @@ def cheap(depth):
 # y(x) = s\, c(x) + b + \delta(x) .
 # $$ (spend-link)
 #
-# The *scale* $s$ and the offset $b$ are two numbers, and the *discrepancy* $\delta$ is a Gaussian process. This is a *multi-fidelity* model, which geostatisticians know as kriging
+# The *scale* $s$ and the offset $b$ are two numbers, and the [*discrepancy*](../book/glossary.md#discrepancy) $\delta$ is a Gaussian process. This is the [*multi-fidelity*](../book/glossary.md#multi-fidelity) model of [Kennedy and O'Hagan (2000)](https://doi.org/10.1093/biomet/87.1.1) in its simplest form, which geostatisticians know as kriging
 # with an external drift. The hope is that the peak is in $c$, so that $\delta$ is small and smooth, and a few runs can learn it.
 #
 # At the expensive runs, $y = F \beta + \delta$, where $F$ has the columns $c(X)$ and 1, and $\beta = (s, b)$. Since $\delta$ has the covariance $K$, the most probable $\beta$ makes
@@ -299,23 +356,31 @@ frame(right, start, "joined")
 left.legend()
 show(
     figure,
-    "The five runs of the first figure, and the cheap simulator.",
+    "Our first runs again, and the cheap simulator.",
     alt="On the left, one curve has a peak that is too low and the other none. On the right, the joined curve follows the simulator.",
 )
 say(
-    f"The cheap simulator is off by {sci(rmse(cheap(grid)))} cm, and the five runs alone by {sci(rmse(mean(start, simulator(start))))} cm. "
-    f"Joined, with a scale of {sci(scale)}, they are off by **{sci(rmse(prediction))} cm**. The shape comes from the one, and the size from the other."
+    f"The cheap simulator is off by {sci(rmse(cheap(grid)))} cm, and the {len(start)} runs alone by {sci(rmse(mean(start, simulator(start))))} cm. "
+    f"Joined, with a scale of {sci(scale)}, they are off by **{sci(rmse(prediction))} cm**."
+)
+expect(
+    rmse(prediction) < min(rmse(cheap(grid)), rmse(mean(start, simulator(start)))),
+    "the joined curve beats both of its parts",
 )
 
 # %% [markdown]
+# The shape comes from the cheap simulator, and the size from the expensive one. No expensive run lies on the peak, and yet the peak is right, because the two simulators are related in the same way there as on its flanks.
+# That is the assumption of the method, and an exercise shows what happens when it fails.
+#
 # ### With the library
 #
 # `nirb.fit(fine, coarse=cheap)` fits a surrogate to the cheap runs, interpolates it to the fine grid, and uses {eq}`spend-link` in every cell. A field offers more than a curve does, in two ways. All
-# cells help to find the scale, from which each may then depart a little. And a cell can learn from the *whole* cheap field, by a ridge regression on its modes' coefficients, which helps if the
-# cheap simulator puts a feature in the wrong place. Leave-one-out errors decide how much each of these counts.
+# cells help to find the scale, from which each may then depart a little. And a cell can learn from *other* cells of the cheap field, which helps if the
+# cheap simulator smears a feature or puts it in the wrong place. Those cells far outnumber the runs, so the library uses *ridge regression*: least squares with a penalty on large factors. Leave-one-out errors decide
+# how much each of these counts.
 #
-# For the Alps we have such a pair. LaMEM is the expensive simulator, and our own solver `relax` the cheap one, on another grid. We take eight of LaMEM's runs of the combined scenario. It has eight
-# parameters, so they could not even fix a plane.
+# For the Alps we have such a pair. LaMEM is the expensive simulator, and our own solver `relax` the cheap one, on another grid. The combined scenario has eight
+# parameters, so it takes nine runs even to fix a linear response to them. We allow ourselves very few.
 
 # %%
 scenarios = ("density", "viscosity", "combined")
@@ -325,10 +390,10 @@ for name in scenarios:
     relax[name] = simulate(f"alps_{name}")[0]
 coarse = {name: nirb.fit(relax[name].topography) for name in scenarios}
 
-eight = train["combined"].topography[:8]
+few = train["combined"].topography[:8]
 models = {
-    "8 runs of LaMEM": nirb.fit(eight),
-    "with relax": nirb.fit(eight, coarse=coarse["combined"]),
+    f"{len(few)} runs of LaMEM": nirb.fit(few),
+    "with relax": nirb.fit(few, coarse=coarse["combined"]),
 }
 reports = {k: m.validate(validation["combined"].topography) for k, m in models.items()}
 
@@ -342,11 +407,13 @@ show(
 )
 without, helped = (report.rmse.item() for report in reports.values())
 say(
-    f"With {len(relax['combined'].sample)} runs of `relax`, the error goes from {sci(without)} m to **{sci(helped)} m**. Alone, the eight runs "
-    "cannot tell which parameter moved which part of the map. The cheap runs know that, and leave only the difference between the two solvers to be learnt."
+    f"With {len(relax['combined'].sample)} runs of `relax`, the error goes from {sci(without)} m to **{sci(helped)} m**."
 )
+expect(helped < without / 2, "the cheap runs remove most of the error")
 
 # %% [markdown]
+# Alone, so few runs cannot tell which parameter moved which part of the map, and their errors are as broad as the mountains. The cheap runs know that, and leave only the difference between the two solvers to be learnt.
+#
 # ## How many runs?
 #
 # A surrogate's error often falls as a power of the number of runs $n$, until it meets the simulator's noise:
@@ -355,53 +422,52 @@ say(
 # e(n)^2 = (a\, n^{-p})^2 + \text{noise}^2 .
 # $$ (spend-law)
 #
-# `nirb.learning_curve` fits surrogates to parts of the training runs, tests each on the rest, and fits this law to the errors. Suppose that we had made 40 runs of the combined scenario, and wanted an error of 20 m.
+# On logarithmic axes the first term is a straight line, whose slope is the exponent $p$. A smooth response to few parameters has a large $p$, and a rough one to many a small one. The noise is whatever
+# the parameters do not explain. In LaMEM it comes from the markers that carry the rock types across the grid.
+#
+# `nirb.learning_curve` fits surrogates to parts of the training runs, and tests each on the rest. That gives the shape of the law. A part of a design is less even than the whole, so the height is taken from
+# the cross-validation of all the runs. Suppose that we had made only some runs of the combined scenario, and wanted a certain error, in metres.
 
 # %%
-wanted = 20
-curve = nirb.learning_curve(train["combined"].topography[:40], target=wanted)
+made, wanted = (40, 15) if chapter.full() else (24, 30)
+topography = train["combined"].topography
+curve = nirb.learning_curve(topography[:made], target=wanted)
 say(curve.verdict)
 
 # %% tags=["hide-input"]
-later = {
-    n: nirb.fit(train["combined"].topography[:n])
-    .validate(validation["combined"].topography)
-    .rmse.item()
-    for n in (40, 60, 80)
-}
-sizes = np.geomspace(curve.runs[1], 80)
-falling = (
-    np.sqrt(curve.rmse_now**2 - curve.noise**2).item()
-    * (sizes / 40) ** -curve.exponent.item()
-)
+counts = np.minimum([made, 3 * made // 2, 2 * made], len(topography))
+truth = validation["combined"].topography
+later = [nirb.fit(topography[:n]).validate(truth).rmse.item() for n in counts]
+sizes = [*curve.runs.values, made, 2 * made]
+law = [*curve.law.values, curve.rmse_now.item(), curve.rmse_doubled.item()]
 figure, axes = plt.subplots(figsize=(6, 3))
-axes.loglog(curve.runs, curve.rmse, "o", label="parts of the 40 runs")
-axes.loglog(
-    sizes, np.hypot(falling, curve.noise.item()), "--", color="C0", label="fitted law"
-)
-axes.loglog(later.keys(), later.values(), "s", color="C1", label="what more runs gave")
+axes.loglog(curve.runs, curve.rmse, "o", label=f"parts of the {made} runs")
+axes.loglog(sizes, law, "--", color="C0", label="the law")
+axes.loglog(counts, later, "s", color="C1", label="on the validation runs")
 axes.set(xlabel="runs of LaMEM", ylabel="RMSE of topography (m)")
-axes.set_xticks([10, 20, 40, 80], ["10", "20", "40", "80"])
+axes.set_xticks(sizes, map(str, sizes))
 axes.xaxis.minorticks_off()
 axes.legend()
 show(
     figure,
-    "A forecast from 40 training runs, and its test on the validation runs.",
-    alt="Dots fall along a dashed line on logarithmic axes, and squares continue them.",
+    f"A forecast from {made} training runs, and its test.",
+    alt="Dots fall beside a dashed line on logarithmic axes, and squares continue them.",
 )
 say(
-    f"For 80 runs the law expected {sci(curve.rmse_doubled)} m, and they gave {sci(later[80])} m. The law cannot foresee a noise that the runs have not yet reached. Take it as a rough guide, and fit it "
-    "again as the study grows: `nirb run --add` keeps the runs that you have."
+    f"For {2 * made} runs the law expects {sci(curve.rmse_doubled)} m. The validation runs show {sci(later[-1])} m for {counts[-1]}."
 )
 
 # %% [markdown]
+# The law cannot foresee a noise that the runs have not yet reached, so it is too hopeful where the curve is about to level off. Take it as a rough guide, and fit it
+# again as the study grows: `nirb run --add` keeps the runs that you have.
+#
 # ## How few runs would the Alps have needed?
 #
 # The paper gives its accuracy as maps of the error in a validation run, and those reach tens of metres in topography, or metres in the viscosity scenario.
 # As in [chapter 8](08_alps_surface.ipynb), we take that to mean that a typical run's largest error is under 100 m, or under 10 m. This is a loose test, so we add a strict one: the RMSE of the paper's
 # recipe, fitted to all of our LaMEM runs.
 #
-# We fit the defaults to ever more of those runs, with `relax` and without. Each error is the median of three random subsets. We cannot use `suggest` here, since the stored runs are all that we have.
+# We fit the defaults to ever more of those runs, with `relax` and without. The full profile takes the median over three random subsets. We cannot use `suggest` here, since the stored runs are all that we have.
 
 
 # %%
@@ -420,10 +486,14 @@ def by_the_paper(name):
     return errors_of(train[name].topography, name, **recipe)[0]
 
 
+tried = (8, 16, 33) if chapter.full() else (8, 16)
+seeds = range(3 if chapter.full() else 1)
+
+
 def by_count(name, coarse):
     runs, rows = train[name].topography.compute(), {}
-    orders = [np.random.default_rng(seed).permutation(len(runs)) for seed in range(3)]
-    for n in (8, 16, 33) if coarse else (8, 16, 33, 66):
+    orders = [np.random.default_rng(seed).permutation(len(runs)) for seed in seeds]
+    for n in tried if coarse else (*tried, 2 * tried[-1]):
         errors = [errors_of(runs[order[:n]], name, coarse=coarse) for order in orders]
         rows[n] = np.median(errors, axis=0)
     return pd.DataFrame(rows, ["rmse", "largest"]).T
@@ -458,21 +528,25 @@ show(
 )
 
 
-def fewest(errors, name):
-    """The runs that reach the stated accuracy. If none tried does, all of them count."""
-    enough = errors.index[errors.largest < stated[name]]
+def fewest(name, *curves):
+    """The runs that reach the stated accuracy in any of these ways. If none do, all count."""
+    enough = [
+        n for errors in curves for n in errors.index[errors.largest < stated[name]]
+    ]
     return int(min(enough, default=len(train[name].sample)))
 
 
 rows = {
     name: {
         "runs in the paper": len(train[name].sample),
-        "needed alone": fewest(alone[name], name),
-        "needed with relax": fewest(helped[name], name),
+        "needed alone": fewest(name, alone[name]),
+        "needed if relax may help": fewest(name, alone[name], helped[name]),
         "cost of relax, in runs of LaMEM": float(
             relax[name].run_seconds.sum() / train[name].run_seconds.mean()
         ),
-        "RMSE from 33 runs with relax, over the strict target": helped[name].rmse[33]
+        f"RMSE from {tried[-1]} runs with relax, over the strict target": helped[
+            name
+        ].rmse.iloc[-1]
         / strict[name],
     }
     for name in scenarios
@@ -482,17 +556,25 @@ table = pd.DataFrame(rows)
 paper, without, fine, cost, _ = table.sum(axis=1)
 say(
     f"The paper made {paper:.0f} training runs. Its stated accuracy takes {without:.0f} with the defaults alone. With `relax` it takes {fine:.0f}, and the cheap runs "
-    f"cost as much as {cost:.0f} more: **{(fine + cost) / paper:.0%} of the paper's runs** in all. "
-    f"The strict target is harder. With 33 runs of each scenario and the cheap ones, or {(99 + cost) / paper:.0%} of the cost, the RMSE is "
+    f"cost as much as {cost:.0f} more: **{100 * (fine + cost) / paper:.0f} % of the paper's runs** in all. "
+    f"With {tried[-1]} runs of each scenario and the cheap ones, or {100 * (len(scenarios) * tried[-1] + cost) / paper:.0f} % of the cost, the RMSE is "
     f"**{sci(table.iloc[-1].min())} to {sci(table.iloc[-1].max())} times** that of the paper's recipe on all runs."
 )
 say(
     f"A run of our small LaMEM model takes only {duration(train['combined'].run_seconds.mean())}. Beside the paper's eight hours, the cheap runs would cost next to nothing."
 )
+first_ratio = {
+    name: helped[name].rmse.iloc[0] / alone[name].rmse.iloc[0] for name in scenarios
+}
+expect(
+    first_ratio["combined"] < first_ratio["viscosity"],
+    "the cheap runs help most with many parameters",
+)
 
 # %% [markdown]
 # The cheap simulator helps most where runs are scarcest: with many parameters and few runs. Its help ends at LaMEM's noise, of which `relax` knows nothing. The strict target lies close to that noise, and
-# only more runs of LaMEM get nearer to it. Where the two curves coincide, the library found no clear gain and left the cheap runs out.
+# only more runs of LaMEM get nearer to it. With just two parameters, as in the viscosity scenario, a few runs already cover the ranges, and leave the cheap ones little to add. Where the two curves coincide,
+# the library found no clear gain and left them out.
 #
 # Bear in mind that we found these counts afterwards, by looking at the validation runs. In a new study you would stop by the cross-validated error, and spend a few more.
 #
@@ -502,6 +584,12 @@ say(
 # - Choosing runs pays where a field is much harder in one corner of the parameters than in the rest.
 # - A cheap simulator need not be right. It must respond to the parameters as the expensive one does.
 # - A learning curve forecasts roughly what more runs would gain. Nothing gets below the simulator's noise.
+#
+# ## Further reading
+#
+# - [Sacks et al. (1989)](https://doi.org/10.1214/ss/1177012413) treat a simulator as a Gaussian process, and choose its runs by the posterior variance.
+# - [Kennedy and O'Hagan (2000)](https://doi.org/10.1093/biomet/87.1.1) join several levels of a simulator, each as a multiple of the one below plus a discrepancy.
+# - [Peherstorfer, Willcox and Gunzburger (2018)](https://doi.org/10.1137/16M1082469) survey the ways to use cheap models beside an expensive one, in propagation, inference and optimisation.
 
 # %% [markdown]
 # ## Exercises
@@ -529,7 +617,7 @@ say(
 # ```{exercise} A misleading cheap simulator · 15 minutes
 # :label: spend-misleading
 #
-# Shift the cheap simulator's curve to greater depths, by up to 2 km, and join it to the five runs each time. When is it worse than having none?
+# Shift the cheap simulator's curve to greater depths, by up to 2 km, and join it to our first runs each time. When is it worse than having none?
 # ```
 
 # %% [markdown] tags=["solution"]
@@ -556,27 +644,43 @@ chapter.table_of_rows(rows)
 # ```
 
 # %% [markdown]
-# ```{exercise} The flow at depth · a small project
+# ```{exercise} Plan a study of the flow at depth · a project, 3 hours
 # :label: spend-flow
 #
-# Repeat the fit to eight runs for the eastward flow `vx`. How many runs of LaMEM alone does it take to do as well?
+# You may spend the time of 20 runs of LaMEM on a surrogate of the eastward flow `vx` in the combined scenario. How would you divide it between LaMEM and `relax`? The variable `run_seconds` has the costs.
+# Map the error against both numbers of runs, with several random subsets, and draw the lines of equal cost on it. Could you have found the best division by `cross_validation` alone? How does it shift if LaMEM
+# takes eight hours?
 # ```
 
 # %% [markdown] tags=["solution"]
 # ```{solution-start} spend-flow
 # :class: dropdown
 # ```
+#
+# Here are three points of that map, from one subset.
 
 # %% tags=["solution"]
-flow, unseen = train["combined"].vx.compute(), validation["combined"].vx.compute()
-fits = {"8 with relax": nirb.fit(flow[:8], coarse=relax["combined"].vx)}
-fits |= {f"{n} alone": nirb.fit(flow[:n]) for n in (8, 25, 50)}
-chapter.table_of_rows(
-    {name: {"RMSE (cm/yr)": fit.validate(unseen).rmse} for name, fit in fits.items()}
-)
+flow, truth = train["combined"].vx.compute(), validation["combined"].vx.compute()
+cheap_flow = relax["combined"].vx
+price = (
+    relax["combined"].run_seconds.mean() / train["combined"].run_seconds.mean()
+).item()
+
+rows = {}
+for n_fine, n_cheap in ((8, 0), (20, 0), (8, len(cheap_flow))):
+    helper = cheap_flow[:n_cheap] if n_cheap else None
+    fit = nirb.fit(flow[:n_fine], coarse=helper)
+    rows[f"{n_fine} of LaMEM, {n_cheap} of relax"] = {
+        "cost, in runs of LaMEM": n_fine + price * n_cheap,
+        "RMSE (cm/yr)": fit.validate(truth).rmse.item(),
+    }
+chapter.table_of_rows(rows)
+*_, only_lamem, most_cheap = (row["RMSE (cm/yr)"] for row in rows.values())
+expect(most_cheap < only_lamem, "the cheap runs are the better buy")
 
 # %% [markdown] tags=["solution"]
-# The flow is a product of densities and inverse viscosities, which a surrogate needs many runs to discover. The cheap solver has that product built in.
+# The cheap runs are the better buy. The flow is a product of densities and inverse viscosities, which a surrogate needs many runs to discover, and the cheap solver has that product built in. Cheap runs
+# help for as long as the error of their own surrogate matters. From there on only LaMEM can.
 #
 # ```{solution-end}
 # ```
