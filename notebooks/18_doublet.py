@@ -18,7 +18,7 @@
 # ```
 #
 # The site is invented, and all its values are our choice. As in the last chapter, each `shell("...")` runs one command in an empty folder, and in a terminal you would type what stands
-# between the quotes. Commands take us all the way to the optimisation. OpenGeoSys is installed with the book, except on Linux for Arm processors, for which its makers publish no package.
+# between the quotes, on one line. Commands take us all the way to the optimisation. OpenGeoSys is installed with the book, except on Linux for Arm processors, for which its makers publish no package.
 
 # %%
 import matplotlib.pyplot as plt
@@ -43,7 +43,7 @@ chapter.begin()
 # ## The site and its equations
 #
 # The sandstone is an *aquifer*, a layer through which water can flow. It is 100 m thick and lies between tight clays. That is thin beside the distance between the wells, so we model
-# it as a map. Its water is not at rest: it drifts westwards by a metre or two a year. We put the injector on the downstream side, so that this *regional flow* carries the cold away from the producer.
+# it as a map. Its water is not at rest: a gentle slope in pressure drives it westwards. We put the injector on the downstream side, so that this *regional flow* carries the cold away from the producer.
 
 # %% tags=["hide-input"]
 from nirb_cases.doublet.mesh import doublet_mesh
@@ -222,7 +222,7 @@ chapter.expect(np.all(np.diff(misses) < 0), "finer runs come closer to the exact
 
 # %% [markdown]
 # The runs close in on the exact curve, most slowly at its corner. The figure also shows why the formula cannot site our wells. Smoothing brings the first cool water years *before* $t_b$, and the first degrees are
-# just what the town cares about. Our real case has more dispersion than these runs, as well as the regional flow and the stiff, cold water around the injector.
+# just what the town cares about. Our real case has more dispersion than these runs, as well as the regional flow and the viscous, cold water around the injector.
 #
 # ## A mesh that stretches
 #
@@ -445,10 +445,11 @@ say(
 # The *net power* is the mean power $P$ less that price $c$ for each kilometre. We seek
 #
 # $$
-# \max_{L,\, Q}\ \ \mathrm E[P] - c L
-# \quad \text{such that} \quad
-# \Pr\big( T_\text{produced} \ge T_\text{limit} \text{ for 30 years} \big) \ge \beta ,
-# \quad \Pr\big( p_\text{injector} \le p_\text{limit} \big) \ge \beta .
+# \begin{aligned}
+# \max_{L,\, Q} \quad & \mathrm E[P] - c L \\
+# \text{such that} \quad & \Pr\big( T_\text{produced} \ge T_\text{limit} \text{ for 30 years} \big) \ge \beta , \\
+# & \Pr\big( p_\text{injector} \le p_\text{limit} \big) \ge \beta .
+# \end{aligned}
 # $$ (doublet-problem)
 #
 # The mean $\mathrm E$ and the probabilities are over the rocks of the posterior. A limit that must hold with a given probability $\beta$ is a [chance constraint](../book/glossary.md#chance-constraint) ([Charnes and Cooper, 1959](https://doi.org/10.1287/mnsc.6.1.73)).
@@ -460,7 +461,7 @@ confidence = 0.95
 price_of_spacing = 1.5  # MW for each km
 
 # %% [markdown]
-# A probability is an awkward thing to hand to an optimiser. Over most designs it is exactly 0 or 1, which gives no hint where to go. So we say the same with *quantiles*. The temperature is above its limit in 95 % of the rocks if its 5 % quantile, the value that only one rock in twenty falls below, is above that limit.
+# A probability is an awkward thing to hand to an optimiser. Over most designs it is exactly 0 or 1, which gives no hint where to go. So we say the same with *quantiles*. For example, the temperature is above its limit in 95 % of the rocks if its 5 % quantile, the value that only one rock in twenty falls below, is above that limit.
 # The quantile's distance from the limit is a *margin*, which changes steadily with the design. The produced water only ever cools, so the lowest of its quantiles is that of the last year.
 
 
@@ -667,7 +668,6 @@ chapter.expect(
 
 # %%
 built = {name: simulated(design, TRUE_ROCK) for name, design in designs.items()}
-finer = simulated(safe, TRUE_ROCK, cells=40, steps=120 if chapter.full() else 60)
 
 
 # %% tags=["hide-input"]
@@ -704,9 +704,14 @@ bad_case = outlook(
     "production_temperature", designs["best guess"], rocks, quantiles=[1 - confidence]
 ).quantiles[0]
 lifetime = np.interp(-coldest, -np.minimum.accumulate(bad_case.values), bad_case.time)
+too_cold = (
+    f"is too cold after {lifetime:.0f} years or less"
+    if bad_case.min() < coldest
+    else "is still warm enough"
+)
 say(
     f"The best guess promises {worth['best guess'] - worth['safe']:.2f} MW more than the safe design, but **breaks a limit with a probability of {100 * (1 - both['best guess']):.0f} %**. "
-    f"In the worst {100 * (1 - confidence):g} % of the rocks its water is too cold after {lifetime:.0f} years or less, and in as many its pressure reaches "
+    f"In the worst {100 * (1 - confidence):g} % of the rocks its water {too_cold}, and in as many its pressure reaches "
     f"{np.quantile(outcomes['best guess']['pressure'], confidence):.2f} MPa or more. To insure against that costs {100 * (1 - worth['safe'] / worth['best guess']):.0f} % of the promised power. "
     f"Without the boreholes, the same confidence would cost {100 * (1 - worth['no boreholes'] / worth['best guess']):.0f} %. So their readings are worth {worth['safe'] - worth['no boreholes']:.1f} MW, for thirty years."
 )
@@ -723,10 +728,14 @@ chapter.expect(
 chapter.expect(worth["no boreholes"] < worth["safe"], "the boreholes allow more power")
 
 # %% [markdown]
-# These odds are no accident. An optimiser uses up every margin, so it puts the design exactly on the limits for the median rock, and about half of all rocks are worse than the median. The true rock is just one draw, so what happens in it proves
-# little either way. A decision has to be judged by what was known when it was made.
+# The best guess's poor odds are no accident. An optimiser uses up every margin, so it puts the design exactly on the limits for the median rock, and about half of all rocks are worse than the median. The true rock is just one draw, so what happens in it proves
+# little either way. A decision has to be judged by what was known when it was made. In practice, a town that meets a limit would turn down its pumps, and fail to deliver the heat that it has sold. The last exercise plans for that from the start.
 #
 # Note also that we asked for each limit separately, so the chance of keeping both is a little lower than either. And every probability here holds only *within the model*. One of its errors we can measure, by running the safe design on a finer mesh with shorter steps.
+
+# %%
+cells, steps = (40, 120) if chapter.full() else (30, 60)
+finer = simulated(safe, TRUE_ROCK, cells=cells, steps=steps)
 
 # %% tags=["hide-input"]
 shift = {name: extremes(finer)[name] - extremes(built["safe"])[name] for name in limits}
@@ -824,9 +833,11 @@ choices = {
 }
 compared = {}
 for name, (known, unseen) in choices.items():
-    surrogate = nirb.fit(known, tolerance=0.01, transform="none")
+    surrogate = nirb.fit(known, transform="none")
     compared[name] = {
-        "modes for a tolerance of 1 %": surrogate.n_modes,
+        "modes for a tolerance of 1 %": nirb.modes_needed(
+            surrogate.singular_values, 0.01
+        ),
         "largest error (K)": surrogate.validate(unseen).max_error,
     }
 chapter.table_of_rows(compared)

@@ -1,5 +1,5 @@
 name: doublet
-description: Thirty years of a geothermal doublet in a sandstone, in OpenGeoSys (2-D).
+description: Thirty years of a geothermal doublet, in OpenGeoSys (2-D).
 # Every value is our choice.
 parameters:
   # The design, which we choose.
@@ -22,9 +22,9 @@ settings:
   regional_gradient: 100  # Pa/m
   dispersivity_along: 30  # m
   dispersivity_across: 10  # m
-  viscosity_slope: -0.02  # 1/K, as a share of the viscosity at 75 degrees
+  viscosity_slope: -0.02  # 1/K, relative to that at 75 degrees
 
-# `cells` lie between the wells, and `steps`, a multiple of 15, span the thirty years.
+# `cells` lie between the wells. `steps`, a multiple of 15, span 30 years.
 profiles:
   quick: {training_runs: 30, validation_runs: 6, settings: {cells: 20, steps: 30}}
   full: {training_runs: 64, validation_runs: 12, settings: {cells: 24, steps: 60}}
