@@ -80,10 +80,7 @@ def predictions(
 def _moments(times: Sequence[str]) -> np.ndarray:
     """The values of ``--time`` in order: numbers, dates, or durations such as "12 hours"."""
     if any(map(is_date, times)):
-        try:
-            return np.unique(read_dates(times, [0] * len(times)))
-        except ValueError as cause:
-            raise ValueError(f"--time:{str(cause).partition(':')[2]}.") from None
+        return np.unique(read_dates({f"--time {time}": time for time in times}))
     return np.unique(as_times(times))
 
 

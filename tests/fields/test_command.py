@@ -204,7 +204,7 @@ def test_tables_and_options_take_dates_as_times(command, dated, tmp_path, date):
 
 def test_a_date_that_could_be_read_in_two_ways_is_refused(tmp_path):
     (tmp_path / "cases.csv").write_text("a,time\n2,3/4/2024\n")
-    with pytest.raises(ValueError, match="line 2: in 3/4/2024 the day or the month"):
+    with pytest.raises(ValueError, match="line 2: the date 3/4/2024 can be read in two ways"):
         read_table(tmp_path / "cases.csv", {"a": ""}, {"time": ""})
 
 

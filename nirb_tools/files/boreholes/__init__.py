@@ -22,7 +22,7 @@ from ..tables.header import same_units
 from ..tables.numbers import is_number, read_numbers
 from ..tables.totals import check_statistics, without_totals
 from .columns import Columns, places_of
-from .dates import read_times
+from .times import read_times
 from .values import Column, is_gap, split_errors, split_values, without_gap_codes
 
 

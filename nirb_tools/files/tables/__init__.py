@@ -98,7 +98,12 @@ def _table(
     check_statistics(table, body.lines)
     for name in (name for name in wanted if name not in numeric):
         cells = body.texts[name]
-        table[name] = read_dates(cells, body.lines) if name in dated else [*map(as_written, cells)]
+        if name in dated:
+            table[name] = read_dates(
+                {f"line {n}": c for n, c in zip(body.lines, cells, strict=True)}
+            )
+        else:
+            table[name] = [*map(as_written, cells)]
     table = table[list(wanted)]
     if "set" in body.texts:
         table["set"] = _sets(body.texts["set"], body.lines)

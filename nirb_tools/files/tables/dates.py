@@ -1,60 +1,102 @@
-"""Dates, as spreadsheets write them in different countries."""
+"""Dates, as people and spreadsheets write them in different countries.
+
+``dateutil`` reads them. Where it would guess, as at the order of day and month, they are refused.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from dateutil import parser
 
-_DATE = re.compile(r"(\d{1,4})([-./])(\d\d?)\2(\d{1,4})(?:[ T]+(\d.*))?")
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+from .numbers import is_number
+
+ORDERS = ("day-first", "month-first")
+#: A date whose first two numbers may be the day and the month in either order.
+NUMERIC = re.compile(r"(?<![\d:./-])(\d\d?)([./ -]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
+#: Two dates that differ in year, month and day. The parser takes from one what a cell lacks.
+FILLERS = (datetime(1904, 1, 1), datetime(1908, 3, 3))
 
 
 def is_date(cell: str) -> bool:
     """Whether it has a year, a month and a day, in any order, and perhaps a time of day."""
-    return bool(_DATE.fullmatch(_in_numbers(cell)))
+    if is_number(cell):
+        return False
+    try:
+        return bool(NUMERIC.search(cell) or _whole_date(cell, day_first=False, ignoretz=True))
+    except (ValueError, OverflowError):
+        return False
 
 
-def _in_numbers(cell: str) -> str:
-    """``31 Jan 2024`` and ``January 31, 2024`` as ``2024-1-31``. Anything else stays as it is."""
-    month, day = r"(?P<month>[a-z]{3})[a-z]*\.?", r"(?P<day>\d\d?)[.,]?"
-    for order in (f"{day}[ -]{month}", f"{month}[ -]{day}"):
-        parts = re.fullmatch(order + r"[ -](?P<year>\d{4})(?P<clock> .*)?", cell.lower())
-        if parts and parts["month"] in _MONTHS:
-            number = 1 + _MONTHS.index(parts["month"])
-            return f"{parts['year']}-{number}-{parts['day']}{parts['clock'] or ''}"
-    return cell
+def read_dates(cells: Mapping[str, str], order: str | None = None, hint: str = "") -> np.ndarray:
+    """The dates in ``cells``, whose keys say where each stands, such as ``"line 7"``.
+
+    ``order`` is one of the ``ORDERS``, and ``hint`` tells the user how to state it.
+    """
+    day_first = _day_first(cells, order, hint)
+    known: dict[str, np.datetime64] = {}
+    for where, cell in cells.items():
+        if cell not in known:
+            known[cell] = _date(cell, day_first, where)
+    return np.array([known[cell] for cell in cells.values()], dtype="datetime64[us]")
 
 
-def read_dates(cells: Sequence[str], lines: Sequence[int]) -> np.ndarray:
-    """Year first, or day first between points. Between slashes, some date must prove the order."""
-    found = []
-    for cell, line in zip(cells, lines, strict=True):
-        if not (parts := _DATE.fullmatch(_in_numbers(cell))) or 4 not in (
-            len(parts[1]),
-            len(parts[4]),
-        ):
-            raise ValueError(f"line {line}: {cell[:40]!r} is not a date such as 2024-03-31")
-        found.append(parts)
-    year_last = [parts for parts in found if len(parts[4]) == 4]
-    day_first = any(parts[2] == "." or int(parts[1]) > 12 for parts in year_last)
-    month_first = any(int(parts[3]) > 12 for parts in year_last)
-    dates = []
-    for parts, line in zip(found, lines, strict=True):
-        first, _, second, last, clock = parts.groups("")
-        if len(first) == 4:
-            year, month, day = first, second, last
-        elif day_first or month_first or int(first) == int(second):
-            year, month, day = (last, second, first) if day_first else (last, first, second)
-        else:
-            raise ValueError(
-                f"line {line}: in {parts[0]} the day or the month may come first. Write dates with "
-                "the year first, as 2024-03-31"
-            )
-        try:
-            dates.append(pd.Timestamp(f"{year}-{month:0>2}-{day:0>2} {clock}").to_datetime64())
-        except ValueError:
-            raise ValueError(f"line {line}: there is no date {parts[0]}") from None
-    return np.array(dates)
+def _day_first(cells: Mapping[str, str], order: str | None, hint: str) -> bool:
+    """The order that was stated, or that the dates prove. With points, the day comes first."""
+    proven, doubts = {order} - {None}, []
+    for where, cell in cells.items():
+        if not (found := NUMERIC.search(cell)):
+            continue
+        first, separator, second, year = int(found[1]), found[2], int(found[3]), found[4]
+        doubt = f"{where}: the date {cell} can be read in two ways. Write it as in 2024-12-31{hint}"
+        if separator == "-" and len(year) == 2 and order is None:  # The year may come first.
+            raise ValueError(doubt)
+        if first > 12 or second > 12:
+            proven.add(ORDERS[second > 12])
+        elif separator == "." and order is None:
+            proven.add(ORDERS[0])
+        elif first != second:
+            doubts.append(doubt)
+        if len(proven) > 1:
+            raise ValueError(f"{where}: {cell} has day and month in another order than the rest")
+    if doubts and not proven:
+        raise ValueError(doubts[0])
+    return ORDERS[0] in proven
+
+
+def _date(cell: str, day_first: bool, where: str) -> np.datetime64:
+    """In UTC, if it has a zone."""
+    plain = re.sub(r"(UTC|GMT) ?(?=[-+])", "", cell)  # The parser reads UTC+1 as an hour behind.
+    try:
+        if is_number(cell) and not re.fullmatch(r"(19|20)\d{6}", cell):
+            raise ValueError(cell)
+        date = _whole_date(plain, day_first and bool(NUMERIC.search(cell)), tzinfos=_zone)
+    except LookupError:
+        raise ValueError(
+            f"{where}: write the time zone of {cell[:40]!r} as an offset, such as +01:00"
+        ) from None
+    except (ValueError, OverflowError):
+        raise ValueError(
+            f"{where}: {cell[:40]!r} is not a whole date. Write it as in 2024-12-31"
+        ) from None
+    return pd.Timestamp(date).to_datetime64()
+
+
+def _whole_date(cell: str, day_first: bool, **zones: Any) -> datetime:
+    """A date must be whole, so it must not depend on what the parser fills in."""
+    one, other = (parser.parse(cell, default=d, dayfirst=day_first, **zones) for d in FILLERS)
+    if one != other:
+        raise ValueError(cell)
+    return one
+
+
+def _zone(name: str | None, offset: int | None) -> int | None:
+    """Seconds ahead of UTC. A name does not tell them: IST is in India, Ireland and Israel."""
+    if name and offset is None:
+        raise LookupError(name)
+    return offset
