@@ -232,7 +232,8 @@ def _error_table(models: MultiSurrogate) -> str:
             lines.append(f"  {name:{width}}  unknown. {cause}")
             continue
         rmse, baseline = (value for _, value, _ in assessment.numbers()[:2])
-        lines.append(f"  {name:{width}}  {rmse:16}{baseline:16}{' '.join(assessment.cautions())}")
+        cautions = " ".join(assessment.cautions())
+        lines.append(f"  {name:{width}}  {rmse:14}  {baseline:14}  {cautions}")
     return "\n".join(line.rstrip() for line in lines)
 
 

@@ -27,7 +27,7 @@ def label(name: object, units: object = "") -> str:
 
 def cut(field: xr.DataArray) -> dict[Any, int]:
     """Positions that leave what :func:`draw` can show, and pass through the largest value."""
-    placement = _place(field)
+    placement = placement_of(field)
     if placement.points:
         shown = list(placement.points)
     elif placement.positions:
@@ -57,7 +57,7 @@ def draw(
     that is the field itself. A map's artist is returned, and gets a colour bar if ``quantity``
     is not empty.
     """
-    placement = _place(field)
+    placement = placement_of(field)
     if len(placement.positions) < 2:
         _draw_lines(axes, field, placement)
         axes.set_ylabel(quantity)
@@ -81,7 +81,8 @@ def draw(
     return artist
 
 
-def _place(field: xr.DataArray) -> Placement:
+def placement_of(field: xr.DataArray) -> Placement:
+    """The roles of a field's dimensions, other than time."""
     return place(field.isel(time=0, missing_dims="ignore"))
 
 

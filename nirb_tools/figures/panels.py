@@ -17,8 +17,8 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from . import WIDTH
-from .fields import cut, draw, label
-from .placement import Placement, aspect, entry_names, place, shown_units
+from .fields import cut, draw, label, placement_of
+from .placement import aspect, entry_names, shown_units
 
 #: The most stations that get a panel each, and the most that share one.
 MAX_PANELS, MAX_DOTS = 9, 30
@@ -40,7 +40,7 @@ class Map:
 
 def is_map(field: xr.DataArray) -> bool:
     """Whether it extends in two directions or more."""
-    return len(_place(field).positions) > 1
+    return len(placement_of(field).positions) > 1
 
 
 def peak(guide: xr.DataArray) -> dict[Any, int]:
@@ -182,7 +182,7 @@ def where(field: xr.DataArray, chosen: Mapping[Any, int]) -> str:
 
 def _lines(guide: xr.DataArray, time: Any) -> tuple[list[tuple[str, Line]], str]:
     """Each panel's title and line, and what the figure's title should say."""
-    placement = _place(guide)
+    placement = placement_of(guide)
     along = placement.positions[0] if placement.positions else "time"
     is_curve = along in guide.coords and guide[along].size > 1
     chosen = {} if is_curve and along == "time" else _moment(guide, time)
@@ -213,13 +213,9 @@ def _moment(guide: xr.DataArray, time: Any) -> dict[Any, int]:
     return {"time": int(guide.indexes["time"].get_indexer([time], method="nearest")[0])}
 
 
-def _place(field: xr.DataArray) -> Placement:
-    return place(field.isel(time=0, missing_dims="ignore"))
-
-
 def window(guide: xr.DataArray) -> tuple[float, list[tuple[float, float]]]:
     """A map's height over its width, and for a close-up the limits of its two axes."""
-    positions = [guide[name] for name in _place(guide).positions]
+    positions = [guide[name] for name in placement_of(guide).positions]
     if len(positions) > 2:  # A solid is cut across its thinnest direction.
         positions.pop(min(range(3), key=lambda i: (np.ptp(positions[i].values), -i)))
     whole = np.array([(one.min(), one.max()) for one in positions[:2]], dtype=float)

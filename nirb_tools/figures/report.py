@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import base64
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -188,25 +185,18 @@ class Validation(Assessment):
 
 def write_report(path: Path, fields: Sequence[tuple[Assessment, xr.Dataset | str]]) -> None:
     """One HTML page for one field or several, each with its learning curve or why it has none."""
-    import jinja2
-    import matplotlib as mpl
-
-    from . import use_style, validation
+    from . import validation
+    from .embedding import as_png, filled, own_style
 
     parts = []
     for report, curve in fields:
-        figures = {}
-        with mpl.rc_context():
-            use_style()
+        with own_style():
             drawn = report.figures()
             if not isinstance(curve, str):
                 drawn["curve"] = validation.learning_curve(curve, len(report.model.training_values))
-            for name, figure in drawn.items():
-                figure.savefig(png := io.BytesIO(), format="png", bbox_inches="tight")
-                figures[name] = base64.b64encode(png.getvalue()).decode()
+            figures = {name: as_png(figure) for name, figure in drawn.items()}
         verdict = curve if isinstance(curve, str) else curve.verdict
         parts.append({"report": report, "figures": figures, "verdict": verdict})
-    template = resources.files(__package__).joinpath("report.html").read_text("utf-8")
-    page = jinja2.Template(template, autoescape=True).render(parts=parts)
+    page = filled(__package__, "report.html", parts=parts)
     with written_whole(path) as draft:
         draft.write_text(page, "utf-8")

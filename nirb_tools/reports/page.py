@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import base64
-import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from importlib import resources
 
-import jinja2
-import matplotlib as mpl
 import numpy as np
 from matplotlib.figure import Figure
 
 from nirb_core import Parameter
 
-from ..figures import use_style
+from ..figures.embedding import as_png, filled, own_style
 
 
 @dataclass(frozen=True)
@@ -42,10 +37,8 @@ class Picture:
 
     def png(self) -> str:
         """In Base64."""
-        with mpl.rc_context():
-            use_style()
-            self.draw().savefig(drawn := io.BytesIO(), format="png", bbox_inches="tight")
-        return base64.b64encode(drawn.getvalue()).decode()
+        with own_style():
+            return as_png(self.draw())
 
 
 @dataclass(frozen=True)
@@ -70,8 +63,7 @@ class Report:
 
     def html(self) -> str:
         """One page that needs no other file."""
-        template = resources.files(__package__).joinpath("page.html").read_text("utf-8")
-        return jinja2.Template(template, autoescape=True).render(report=self)
+        return filled(__package__, "page.html", report=self)
 
     def __str__(self) -> str:
         lines = []
