@@ -148,7 +148,8 @@ show(
 # and around the granite they bulge upwards. We want that whole picture, for any values of the parameters.
 #
 # A surrogate can be no better than its simulator, so we check ours first. If the basin and the
-# granite are like the rock around them, the temperature depends on depth $z$ alone. Integrating {eq}`heat` twice then gives a parabola,
+# granite are like the rock around them, the temperature depends on depth $z$ alone. Equation {eq}`heat` is then $-k\, T'' = H$. The heat that rises through the depth $z$
+# is what enters at the base plus all that is made below $z$, so $k\, T' = q + H (D - z)$. Integrating that from the surface gives a parabola,
 #
 # $$
 # T = T_0 + \frac{q + H D}{k}\, z - \frac{H}{2k}\, z^2 ,
@@ -179,9 +180,12 @@ say(
 #
 # The [**validation runs**](../book/glossary.md#validation-runs) judge the surrogate. They stand in for the questions that it will be asked
 # later, so they are drawn the way those questions arise: independently, at random, clumps and gaps
-# and all. Their mean squared error is then an unbiased estimate of what a user will meet, and we
+# and all. The surrogate's average error on them is then a fair sample of what a user will meet, and we
 # can always add more of them. They must play no part in building the surrogate, not even in
 # choosing between two versions of it, or the estimate flatters us.
+#
+# In the code, each parameter's slices are shuffled, and each run lands at a random place within its slice. A set of runs is an array
+# with a row for each run and a column for each parameter.
 
 # %%
 rng = np.random.default_rng(0)
@@ -272,6 +276,7 @@ show(
 # in which the rows of $V^T$ are *orthonormal*: each has the length one, and is perpendicular to all others. So are the columns of $U$. The matrix $\Sigma$ is
 # diagonal, and holds the *singular values* $\sigma_1 \ge \sigma_2 \ge \dots \ge 0$. Read row by row, {eq}`svd` says that each snapshot is a sum of the rows of $V^T$,
 # with the factors in its own row of $U \Sigma$. So the rows of $V^T$ are our modes, and $U \Sigma$ holds the coefficients of the training runs.
+# With $N$ snapshots, and more cells than that, $U$ and $\Sigma$ are $N \times N$. The matrix $V^T$ has the shape of $X$: it holds $N$ modes, each with a value for every cell.
 #
 # Used like this, the SVD is called the [*proper orthogonal decomposition*](../book/glossary.md#pod) (POD). Taking it from snapshots of a flow goes back to
 # [Sirovich (1987)](https://doi.org/10.1090/qam/910462). Statisticians know it as principal components, and climate scientists as empirical orthogonal functions.
@@ -303,7 +308,10 @@ chapter.expect(
 # warmth from under the basin to the granite, and so tells the two causes apart. Later modes make
 # ever finer corrections along the bodies' edges, where heat is refracted.
 #
-# The *singular value* $\sigma_i$ says how much of the snapshots lies in mode $i$. If we keep $r$
+# The singular value $\sigma_i$ says how much of the snapshots lies in mode $i$: its square is the sum of that mode's squared coefficients over all runs. Thousands of degrees are no mistake.
+# A mode has the length one and is spread over thousands of cells, so its values are about a hundredth, and its coefficients must be large to make up for that.
+#
+# If we keep $r$
 # modes, the squared errors of all snapshots add up to exactly $\sum_{i>r} \sigma_i^2$, and no other
 # $r$ patterns do better ([Eckart and Young, 1936](https://doi.org/10.1007/BF02288367)). So we can choose $r$ before we fit anything: keep the fewest modes for
 # which the relative error is within a [*tolerance*](../book/glossary.md#tolerance) $\varepsilon$,
@@ -316,11 +324,12 @@ chapter.expect(
 # product with the mode. That is called *projecting* it onto the mode.
 
 # %%
-left_out = np.sqrt(np.cumsum(sigma[::-1] ** 2)[::-1] / np.sum(sigma**2))
+squares_left = np.array([np.sum(sigma[kept:] ** 2) for kept in range(len(sigma))])
+left_out = np.sqrt(squares_left / np.sum(sigma**2))
 tolerance = 1e-4
 r = np.count_nonzero(left_out > tolerance)
 modes = Vt[:r]
-alpha_train = snapshots @ modes.T
+alpha_train = snapshots @ modes.T  # a row for each run, a column for each mode
 
 # %% tags=["hide-input"]
 say(
@@ -334,7 +343,8 @@ say(
 # are found by projecting onto them. The difference is where the patterns come from. Cosines are
 # chosen before we have seen the problem, and can represent any field at all. POD modes are cut to
 # fit this one family of solutions, and can represent little else. Let us give both the same
-# snapshots, and let Fourier keep whichever cosines serve it best.
+# snapshots, and let Fourier keep whichever cosines serve it best. SciPy's `dctn` projects each snapshot onto as many cosine patterns as there are cells.
+# A cosine's *energy*, the sum of its squared coefficients, plays the part of $\sigma_i^2$.
 
 # %%
 from scipy.fft import dctn
@@ -361,7 +371,8 @@ say(
 
 # %% [markdown]
 # Cosines know nothing of the basin's and the granite's outlines, and must build every kink there from many waves. The modes have those kinks
-# built in. How steeply their curve falls is the first thing to look at in any new problem, since the method works only if a few modes are enough.
+# built in. The cosines' error plunges only at the very end, where we keep them all and so compress nothing.
+# How steeply the modes' error falls is the first thing to look at in any new problem, since the method works only if a few modes are enough.
 #
 # ## Step 4: learn the coefficients
 #
@@ -399,6 +410,9 @@ show(
 # processes ([Degen et al., 2023](https://doi.org/10.5194/gmd-16-7375-2023); [Degen et al., 2025](https://doi.org/10.5194/gmd-18-9219-2025)). Here we take the simplest, a polynomial in the three
 # parameters. Its terms, the *monomials*, are all products of their powers up to some degree, such as $\mu_1^2 \mu_3$. Each coefficient $\alpha_i$ gets its own
 # factor for each term, and least squares finds them all at once. That takes at least as many runs as there are terms, which is twenty for a cubic.
+#
+# In the code, each row of `powers` holds the three exponents of one term, such as (2, 0, 1) for $\mu_1^2 \mu_3$. The function `monomials` scales the parameters to lie between −½ and ½, and
+# returns a row for each run and a column for each term. Least squares then finds the matrix `factors` that brings `monomials(mu_train) @ factors` closest to `alpha_train`.
 
 # %%
 from itertools import product
@@ -409,7 +423,7 @@ powers = np.array([p for p in product(range(degree + 1), repeat=3) if sum(p) <= 
 
 def monomials(mu):
     scaled = (mu - (low + high) / 2) / (high - low)
-    return np.prod(scaled[..., None, :] ** powers, axis=-1)
+    return np.stack([np.prod(scaled**p, axis=-1) for p in powers], axis=-1)
 
 
 factors = np.linalg.lstsq(monomials(mu_train), alpha_train)[0]
@@ -422,8 +436,8 @@ def surrogate(mu):
 # %% [markdown]
 # That last line is the whole surrogate. Notice what it inherits. Whatever coefficients the regression
 # gives, the answer is a combination of real solutions. It has their smoothness, and their kinks in
-# the right places, and it obeys any linear condition that all of them share, such as a fixed
-# surface temperature. It is not made to obey the heat equation itself.
+# the right places. It also obeys any linear condition that all of them share. For instance, every run has the same surface temperature, so the static part has it too, every mode is zero there, and no
+# coefficient can change it. But the answer is not made to obey the heat equation itself.
 #
 # ## Step 5: validate
 #
@@ -507,8 +521,8 @@ say(
 # ## The same with the library
 #
 # The rest of the book uses a small library, `nirb_core`, for these steps. It takes a *snapshot
-# set*: an xarray array with a dimension `sample` that counts the runs, and the parameters as
-# coordinates along it.
+# set*, which is an array of the package xarray. That is a NumPy array whose axes (*dimensions*) have names, and carry labels (*coordinates*), such as the depth of each row of cells.
+# In a snapshot set the dimension `sample` counts the runs, and each parameter is a coordinate along it. So the runs and their parameters travel together.
 
 # %%
 import xarray as xr
@@ -543,7 +557,7 @@ say(
 chapter.expect(difference.max() < 1e-3, "the library and our own code agree")
 
 # %% [markdown]
-# It is the same method, and what difference there is comes from keeping the modes in single precision.
+# It is the same method, and what difference there is comes from rounding. The library keeps these modes in *single precision*, with about seven digits in place of sixteen.
 #
 # Left to itself, the library chooses the number of modes, and fits a [*Gaussian process*](../book/glossary.md#gaussian-process) to each
 # coefficient. A Gaussian process assumes no formula. It assumes that runs with similar parameters have
@@ -556,8 +570,11 @@ model = nirb.fit(train)
 model
 
 # %% [markdown]
-# Now we can answer the opening question. We draw thousands of parameter sets from the ranges, predict the whole section for each, and read
-# the temperature under the middle of the basin.
+# The summary calls the modes *maps*, and gives the left side of {eq}`tolerance` for their number. Its regressor is named by its kernels, which the next chapter explains. A line with `scales`
+# lists the parameters whose logarithms the library found easier to fit.
+#
+# Now we can answer the opening question. We draw thousands of parameter sets, taking every value in a range to be as plausible as any other. We predict the whole section for each, and `interp` reads
+# off the temperature under the middle of the basin.
 
 # %%
 plausible = nirb.random_design(model.inputs, 2000)
@@ -656,9 +673,8 @@ start = time.process_time()
 nirb.fit(train)
 fit_seconds = time.process_time() - start
 
-model.evaluate(
-    mu_valid[:1]
-)  # The first call loads compiled code, so we do not time it.
+# The first call loads compiled code, so we do not time it.
+model.evaluate(mu_valid[:1])
 start = time.process_time()
 for mu in plausible.values:
     model.evaluate([mu])  # like predict, on plain arrays
@@ -688,6 +704,9 @@ say(
 )
 
 # %% [markdown]
+# The simulator's cost grows with every question. The surrogate's stays flat until its predictions, taken together, cost as much as its training did.
+# Far to the right, the gap between the lines is the ratio of a simulation's time to a prediction's.
+#
 # ## Summary
 #
 # - A surrogate is a static part plus a few modes, with coefficients that are regressed on the parameters.
@@ -763,7 +782,7 @@ table(
 )
 
 # %% [markdown] tags=["solution"]
-# For the training runs the promise is an identity. For other runs it is an estimate, which is good
+# For the training runs the promise is an identity. For other runs it is an estimate, and tends to be too low, since the modes were cut to fit the training runs. It is good
 # only while there are many more snapshots than modes. With as many modes as snapshots, the promised
 # error is zero and the true one is not. That is why the library warns when the two counts come close.
 #
@@ -776,7 +795,7 @@ table(
 #
 # The temperature drop across a layer is proportional to its thermal resistance, $1/k$. Fit the
 # polynomial again with the two conductivities replaced by their reciprocals. What does that
-# gain, at no cost in simulations?
+# gain, at no cost in simulations? You can use our own code, or the library's with new coordinates, which xarray's `assign_coords` adds.
 # ```
 
 # %% [markdown] tags=["solution"]
@@ -808,7 +827,7 @@ chapter.expect(
 )
 
 # %% [markdown] tags=["solution"]
-# The coefficients are nearly linear in resistance, and a polynomial imitates $1/k$ badly. Choosing the
+# Equation {eq}`geotherm` is exactly linear in $1/k$. With two bodies in the crust that is only roughly so, but a polynomial no longer has to spend its terms on imitating $1/k$. Choosing the
 # scale of each parameter is the cheapest improvement there is. Viscosities and permeabilities, for
 # instance, nearly always belong on a logarithmic scale.
 #
@@ -893,7 +912,7 @@ chapter.expect(
 # :class: dropdown
 # ```
 #
-# Here is a start. We keep the training design, give each run a position of its own, and count the modes.
+# Here is a start. We keep the training design, give each run a position of its own, and count the modes. The function `modes_needed` applies {eq}`tolerance` to a list of singular values.
 
 # %% tags=["solution"]
 centres = rng.permutation(np.linspace(15, 45, len(mu_train)))  # km

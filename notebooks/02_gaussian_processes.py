@@ -34,21 +34,21 @@ chapter.begin()
 # Land that lay under an ice cap is still rising, because the mantle is still flowing back beneath it. How fast depends on
 # the mantle's *relaxation time* $\tau$, which grows with its viscosity. A weak mantle finished long ago, and a stiff one has
 # hardly begun, so today's uplift is fastest somewhere in between. For ice that came $t_1$ years ago and left $t_2$ years ago,
-# and that would in the end have pressed the land down by $w$,
+# and that would in the end have pressed the land down by $w_\infty$, the rate of uplift is
 #
 # $$
-# y = \frac{w}{\tau} \big( e^{-t_2/\tau} - e^{-t_1/\tau} \big) .
+# y = \frac{w_\infty}{\tau} \big( e^{-t_2/\tau} - e^{-t_1/\tau} \big) .
 # $$ (gp-rebound)
 #
 # You need not know where this comes from, though [a later chapter](07_alps_model.ipynb) derives it. Here it only stands in for an expensive simulator, with the one input
-# $x = \log_{10} \tau$ and the one output $y$. Think of $x$ as a parameter, and of $y$ as one mode's coefficient. We allow ourselves only a few runs. The values of $w$, $t_1$ and $t_2$ are our choice.
+# $x = \log_{10} \tau$ and the one output $y$. Think of $x$ as a parameter, and of $y$ as one mode's coefficient. We allow ourselves only a few runs. The values of $w_\infty$, $t_1$ and $t_2$ are our choice.
 
 
 # %%
 def simulator(x):
     """Today's uplift in mm/yr, for a relaxation time of 10**x years."""
-    tau, w, t1, t2 = 10.0**x, 150e3, 35e3, 18e3  # years, mm, years, years
-    return w / tau * (np.exp(-t2 / tau) - np.exp(-t1 / tau))
+    tau, w_inf, t1, t2 = 10.0**x, 150e3, 35e3, 18e3  # years, mm, years, years
+    return w_inf / tau * (np.exp(-t2 / tau) - np.exp(-t1 / tau))
 
 
 x_train = np.array([3.05, 3.45, 3.75, 4.3, 4.55, 5.3])
@@ -87,13 +87,14 @@ show(
 # of zero and a standard deviation $s$. If the inputs are close, the outputs will be high together or low together. The
 # *correlation* $\rho$ measures that: it is 0 for outputs that have nothing to do with each other, and 1 for equal ones.
 #
-# We can build such a pair from two independent standard normal numbers, $z_1$ and $z_2$:
+# We can build such a pair from two independent *standard* normal numbers, $z_1$ and $z_2$, each with a mean of zero and a variance of one:
 #
 # $$
 # y_1 = s\, z_1, \qquad y_2 = \rho\, y_1 + s \sqrt{1 - \rho^2}\, z_2 .
 # $$ (gp-pair)
 #
-# The second output is partly a copy of the first, and partly new. The square root is there to keep its variance at $s^2$.
+# The second output is partly a copy of the first, and partly new. The variances of independent parts add up, so that of $y_2$ is $\rho^2 s^2 + s^2 (1 - \rho^2) = s^2$.
+# That is what the square root is there for.
 
 # %%
 random = np.random.default_rng(0)
@@ -130,7 +131,8 @@ show(
 # ## From two values to a curve
 #
 # A curve has an output at every input, so we need a rule that gives the correlation of any two. The *covariance* of two outputs
-# is their correlation times both standard deviations, and a rule for it is called a [*kernel*](../book/glossary.md#kernel). The best known is the
+# with a mean of zero is the average of their product, which we write $\langle y_1 y_2 \rangle$. In {eq}`gp-pair` it is $\rho\, s^2$: the correlation times both standard deviations. An output's covariance with itself is its variance.
+# A rule that gives the covariance from the two inputs is called a [*kernel*](../book/glossary.md#kernel). The best known is the
 # *squared exponential*:
 #
 # $$
@@ -142,7 +144,8 @@ show(
 #
 # For a list of inputs, the kernel fills a *covariance matrix* $K$, with $K_{ij} = k(x_i, x_j)$. To draw outputs that have this covariance,
 # we extend {eq}`gp-pair`: each output is a mixture of those before it, plus something new. The lower triangular matrix $L$ with
-# $L L^T = K$, the *Cholesky factor*, holds those mixtures, and $y = L z$ is one random curve.
+# $L L^T = K$, the *Cholesky factor*, holds those mixtures, and $y = L z$ is one random curve. To check it, note that independent standard
+# normal numbers have $\langle z z^T \rangle = I$, so that $\langle y y^T \rangle = L \langle z z^T \rangle L^T = K$. We draw such curves with an amplitude of one.
 
 
 # %%
@@ -184,9 +187,15 @@ show(
 # Let $y$ hold the outputs of the $n$ runs, and $K$ their covariance matrix. We want the output $y_*$ at a new input $x_*$. Its covariances
 # with the runs form a vector $k_*$, with the entries $k(x_*, x_i)$.
 #
-# As with two values, we split $y_*$ into a mixture of what we know and a remainder, $y_* = w^T y + r$. We choose the mixture $w$ so that the
-# remainder is uncorrelated with every run, which for normal variables means independent of them. The covariance of $r$ with $y$ is $k_* - K w$,
-# and so $w = K^{-1} k_*$. Knowing the runs then fixes the first part, and leaves the second as it was:
+# As with two values, we split $y_*$ into a mixture of what we know and a remainder, $y_* = w^T y + \delta$. We choose the weights $w$ so that the
+# remainder is uncorrelated with every run, which for normal variables means independent of them:
+#
+# $$
+# 0 = \langle y\, \delta \rangle = \langle y\, y_* \rangle - \langle y y^T \rangle\, w = k_* - K w, \qquad \text{so} \qquad w = K^{-1} k_* .
+# $$
+#
+# The variances of the two parts then add up to the prior's, $k(x_*, x_*)$, and that of the first is $w^T K w = k_*^T K^{-1} k_*$. Knowing the runs fixes the first part, which becomes the mean.
+# It leaves the remainder as it was, with the rest of the variance:
 #
 # $$
 # \text{mean} = k_*^T K^{-1} y ,
@@ -201,6 +210,8 @@ show(
 #
 # The code has two more details. We subtract the runs' average first, since the prior has a mean of zero. And we may add a variance $\nu$ to the
 # diagonal of $K$. This [*nugget*](../book/glossary.md#nugget) stands for noise that each run has by itself. With a nugget, the curve no longer has to hit the dots exactly.
+#
+# The function `condition` treats all new inputs at once, with a column of `k_new` and of `w` for each. So it returns a whole covariance matrix, from which we can draw curves. Its diagonal holds the variances of {eq}`gp-variance`.
 
 
 # %%
@@ -273,8 +284,10 @@ chapter.embed(
 # ## Letting the runs choose
 #
 # The numbers in a kernel are its [*hyperparameters*](../book/glossary.md#hyperparameter). We cannot pick them by comparing with the dashed curve, since in earnest we would not have it. But
-# each choice gives the runs that we *did* see a probability density, called the *likelihood*. Take $y$ less its average. If $y = L z$, then $z = L^{-1} y$ holds $n$ independent standard normal numbers. We multiply their densities, divide by
-# $\det L$ for the change of variables, and get
+# each choice gives the runs that we *did* see a probability density, called the [*likelihood*](../book/glossary.md#likelihood).
+#
+# Take $y$ less its average. If $y = L z$, then $z = L^{-1} y$ holds $n$ independent standard normal numbers. Their densities multiply to $(2\pi)^{-n/2} \exp(-\tfrac12 z^T z)$, in which $z^T z = y^T K^{-1} y$.
+# The matrix $L$ stretches volumes by $\det L = \sqrt{\det K}$, and so thins the density of $y$ by that factor. The logarithm of the result is
 #
 # $$
 # \log p(y) = \underbrace{-\tfrac12\, y^T K^{-1} y}_\text{fit} \; \underbrace{-\; \tfrac12 \log\det K}_\text{simplicity} \; - \tfrac{n}{2} \log 2\pi .
@@ -283,8 +296,8 @@ chapter.embed(
 # The first term is very negative if the kernel can reach the runs only by an unlikely curve. The second favours kernels that allow few curves, since
 # a kernel that allows everything spreads its probability thinly. The best kernel is the simplest that is not surprised by the runs.
 #
-# The amplitude needs no search. Write $K = s^2 R$, where $R$ holds the correlations. Setting the derivative of {eq}`gp-likelihood` by $s$ to zero gives
-# $s^2 = y^T R^{-1} y / n$. That leaves the length scale, for which we simply try many values.
+# The amplitude needs no search. Write $K = s^2 R$, where $R$ holds the correlations. The terms of {eq}`gp-likelihood` that depend on $s$ are then $-y^T R^{-1} y / (2 s^2) - n \log s$, and their derivative is zero at
+# $s^2 = y^T R^{-1} y / n$. With that amplitude the first term is always $-n/2$, which is how it appears in the code. That leaves the length scale, for which we simply try many values.
 
 
 # %%
@@ -334,7 +347,7 @@ chapter.expect(
 
 # %% [markdown]
 # A band of two standard deviations should hold the truth 95 % of the time, but only for curves of the kind that the kernel draws. Ours has a narrow hump and a long flat tail,
-# and no single length scale describes both. Error bars are a statement about the kernel as much as about the simulator, and they need testing.
+# and no single length scale describes both. The band is also touchy: a slightly longer length scale and a smaller amplitude narrow it a lot, as a look back at the previous figure shows. Error bars are a statement about the kernel as much as about the simulator, and they need testing.
 #
 # The likelihood is flat on the left. Once the length scale is shorter than the gaps between the runs, they all look independent, and nothing can tell one such scale
 # from another. A search that starts on that plateau may never leave it. On the right the likelihood falls off a cliff, so the runs are good at ruling out a
@@ -345,8 +358,13 @@ chapter.expect(
 # The likelihood picks the best of the kernels that we offered. It cannot say that all of them are bad. For that we need a test, and there is one that costs no runs:
 # predict each run from all the others, and compare. This is *leave-one-out* [*cross-validation*](../book/glossary.md#cross-validation).
 #
-# It does not even take $n$ fits. The density of all runs is proportional to $\exp(-\tfrac12\, y^T P y)$, with $P = K^{-1}$. Hold all outputs fixed but $y_i$. Minus the exponent
-# is then a parabola in $y_i$, with the curvature $P_{ii}$ and the slope $(P y)_i$ at the value that we saw. Its bottom is the prediction, and its width the error bar:
+# It does not even take $n$ fits. By {eq}`gp-likelihood`, the log density of all runs is a constant less $\tfrac12\, y^T P y$, with $P = K^{-1}$. Hold the other outputs fixed, and move $y_i$ from the value that we saw to $y_i - e$. Then
+#
+# $$
+# \tfrac12\, y^T P y \quad \text{changes by} \quad -e\, (P y)_i + \tfrac12\, e^2 P_{ii} = \tfrac12\, P_{ii} \Big( e - \frac{(P y)_i}{P_{ii}} \Big)^2 + \text{a constant} .
+# $$
+#
+# A normal density has the exponent $-(\text{value} - \text{mean})^2 / (2 \times \text{variance})$, so we can read off both. The most probable $e$ is the error, the run less its prediction from the others:
 #
 # $$
 # \text{error}_i = \frac{(P y)_i}{P_{ii}}, \qquad \text{variance}_i = \frac{1}{P_{ii}} .
@@ -375,8 +393,8 @@ chapter.table(
     }
 )
 say(
-    f"The errors are {sci(np.sqrt(np.mean((by_formula / expected) ** 2)))} of their standard deviations, as a root mean square, where 1 is ideal. Their own "
-    f"root mean square is {sci(np.sqrt(np.mean(by_formula**2)))} mm/yr, against the true error of {sci(np.sqrt(np.mean(error**2)))}."
+    f"Divide each error by its standard deviation. Honest error bars give those ratios a root mean square of 1, and ours give {sci(np.sqrt(np.mean((by_formula / expected) ** 2)))}. "
+    f"The errors' own root mean square is {sci(np.sqrt(np.mean(by_formula**2)))} mm/yr, against the true error of {sci(np.sqrt(np.mean(error**2)))}."
 )
 chapter.expect(
     np.mean(by_formula**2) > np.mean(error**2), "leaving one out overstates the error"
@@ -388,19 +406,40 @@ chapter.expect(
 #
 # ## What the library adds
 #
-# A real study has several parameters, and dozens of coefficients to predict. The library's process is ours, with these changes.
+# A real study has several parameters, and dozens of coefficients to predict. The library's process is ours, with a richer kernel. Its inputs are *standardised*: shifted and scaled to a mean of zero and a standard deviation of one.
+#
+# **Other correlations.** The squared exponential allows only extremely smooth curves, and is overconfident about all others. With $d$ for the distance in length scales, the library uses one of
+#
+# $$
+# \rho_\text{Cauchy} = \frac{1}{1 + d^2/2}, \qquad \rho_\text{Matérn} = \big( 1 + \sqrt3\, d \big)\, e^{-\sqrt3\, d} .
+# $$
+#
+# Cauchy's is an average of squared exponentials of all length scales, so its curves are smooth, but can have both broad and narrow features. Matérn's, which the library calls `matern32`, draws rougher
+# curves, whose slope is continuous but jagged. It suits an output with kinks.
+#
+# **Other distances and amplitudes.** The likelihood sets the amount of each of these changes.
 #
 # - **A length scale for each parameter.** A parameter that hardly matters gets a very long one, and drops out of the distance. That is why a hundred runs can cope with eight parameters.
-# - **Mixing and warping.** Physics often feels a difference of two densities, or changes faster at one end of a range. So before their distance is taken, the inputs are stretched more at one end
-#   than at the other (*warped*), mixed with each other, and warped once more, by amounts that the likelihood chooses.
-# - **A growing amplitude.** Where a parameter multiplies the field, the output varies more at one end of its range. So the amplitude may grow along each parameter.
-# - **Two other kernels.** The squared exponential allows only extremely smooth curves, and is overconfident about all others. The library chooses between *Cauchy's* kernel, which is smooth but
-#   mixes many length scales, and *Matérn's*, which allows kinks in the slope's rate of change. It keeps the one with the smaller leave-one-out errors.
-# - **A linear trend and a nugget**, for coefficients that are nearly linear, or noisy.
-# - **Shared hyperparameters.** Neighbouring modes behave alike, so a few of them share one kernel, and together tell more about it.
+# - **A warp.** Each input $x$ becomes $(e^{a x} - 1)/a$. That stretches the end of its range at which the output changes faster, and tends to $x$ itself as $a$ goes to zero.
+# - **Mixing.** Physics often feels a difference of two densities, and not each by itself. So the distance is taken between weighted sums of the warped inputs.
+# - **A second warp** does for each of those sums what the first did for each input.
+# - **A growing amplitude.** Where a parameter multiplies the field, the output varies more at one end of its range. So the amplitude may grow exponentially along each parameter.
 #
-# All of that is inside the kernel. So if we hand the library's kernel to our own `condition`, the two must agree. A regressor takes matrices with a row for each run, and standardised inputs.
-# *Standardised* means shifted and scaled to a mean of zero and a standard deviation of one. We try our own runs, and a few more at equal steps.
+# More freedom can also fit accidents of the runs. So the library fits three candidates, and keeps the one with the smallest leave-one-out errors. Each also has a nugget, and a term for a linear trend.
+#
+# | candidate | correlation | length scales and a warp | mixing | second warp and growing amplitude |
+# |---|---|---|---|---|
+# | plain | Matérn's | yes | no | no |
+# | mixed | Cauchy's | yes | yes | no |
+# | full | Cauchy's | yes | yes | yes |
+#
+# With more than sixteen parameters, or with one that takes only a few values, as on a grid, the runs cannot tell how inputs mix. Then both correlations compete in the plain form.
+#
+# The search differs from ours in two ways. It follows the likelihood's slope uphill, since there are too many hyperparameters to try all values, and leans towards long length scales and little warping or mixing unless the runs object.
+# And neighbouring modes behave alike, so a group of them shares one kernel, and together they tell more about it.
+#
+# All that is new is inside the kernel. So if we hand the library's kernel to our own `condition`, the two must agree. A regressor takes matrices with a row for each run.
+# We try our own runs, and then a few more at equal steps.
 
 
 # %%
@@ -435,13 +474,13 @@ for title, row in compared.items():
         )
 
 # %% [markdown]
-# The library and our function agree to round-off. No regressor can tell a hump from noise by very few runs, so give each parameter about ten. A model from `nirb.fit` keeps its
+# The library and our function agree to round-off. The last column shows what a few more runs are worth. A handful cannot pin down even one hump, whatever the kernel, so as a rule of thumb allow about ten runs for each parameter. A model from `nirb.fit` keeps its
 # cross-validated error in `model.cross_validation`. Read it beside the [baseline](../book/glossary.md#baseline), the error of always answering with the average.
 #
 # The files `kernel.py` and `gaussian_process.py` in `nirb_core` should now read easily.
 #
-# The method has two limits. Solving with $K$ takes a time that grows as $n^3$, which is nothing for a hundred runs and minutes for many thousands. And one length scale must serve the
-# whole range, so a curve with a single sharp step makes the process nervous everywhere. The networks of [the next chapter](03_networks.ipynb) have neither limit, but have others.
+# The method has two limits. Solving with $K$ takes a time that grows as $n^3$, which is nothing for a hundred runs and minutes for many thousands. And a warp can favour one end of a range, but not a spot in its middle. Otherwise one length scale must serve the
+# whole range, so a single sharp step makes it short everywhere. The networks of [the next chapter](03_networks.ipynb) have neither limit, but have others.
 #
 # ## Summary
 #
@@ -471,7 +510,7 @@ for title, row in compared.items():
 # ```
 #
 # By symmetry both runs get the same $w$, and $K w = k_*$ reads $(1 + \rho)\, w = c$. So the mean is $2c/(1 + \rho)$, and the variance is $1 - 2c^2/(1 + \rho)$. At $\rho = 1$ these are $c$ and $1 - c^2$, as
-# for one run: a repeated run is worth nothing. At $\rho = 0$ the two explain twice as much as one. That is why training runs are spread out.
+# for one run: a repeated run is worth nothing. ($K$ then has no inverse, which is why code always adds a tiny nugget.) At $\rho = 0$ the two explain twice as much as one. That is why training runs are spread out.
 #
 # ```{solution-end}
 # ```
@@ -567,7 +606,7 @@ say(
 # ```{exercise} Map the Alps from spot heights · project, about 3 hours
 # :label: gp-kriging
 #
-# Do what kriging was invented for. The function `elevation` in `nirb_cases.alps.maps` gives the real ground in km, on a grid with the coordinates `Y` and `X`. Pretend that you know it at only 150 random places.
+# Use kriging as geostatisticians do, to make a map. The function `elevation` in `nirb_cases.alps.maps` gives the real ground in km, on a grid with the coordinates `Y` and `X`. Pretend that you know it at only 150 random places.
 #
 # 1. Write a kernel of the distance in two dimensions, and choose its length scale by the likelihood. Our `condition` works as it is.
 # 2. Compare the squared exponential with the *exponential* kernel $e^{-d/\ell}$ of the distance $d$, whose curves are rough. Which does the likelihood prefer, and is it right about places that it has not seen?

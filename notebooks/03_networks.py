@@ -32,10 +32,10 @@ chapter.begin()
 # ## The task
 #
 # We take the little simulator of the last chapter. It gives the rate at which land rises today after an ice age,
-# as a function of the logarithm of the mantle's relaxation time $\tau$. This time we add noise, as a real solver's grid and tolerances do.
+# as a function of the logarithm of the time $\tau$ that the mantle takes to flow back. All that matters here is that its curve is a hump. This time we add noise, as a real solver's grid and tolerances do.
 #
 # Networks work best on numbers of about one in size. So the input $x$ is that logarithm, shifted and stretched to lie between −2 and 2. As in the first chapter, training
-# and validation runs have different jobs. Here we add a third set, the *held-out* runs, on which we may try things out. In a real study they are set aside from the training runs.
+# and validation runs have different jobs. Here we add a third set, the [*held-out* runs](../book/glossary.md#held-out-runs), on which we may try things out. In a real study they are set aside from the training runs.
 
 
 # %%
@@ -95,7 +95,7 @@ right.plot(x_new, by_eye, "C0")
 right.set_ylabel("uplift (mm/yr)")
 show(
     figure,
-    "Left: two neurons. Right: the first less the second, with numbers that we chose by eye. The dots are the training runs, and the dashed line is the simulator without its noise.",
+    "Left: two neurons. Right: a multiple of the first less a multiple of the second, with numbers that we chose by eye. The dots are the training runs, and the dashed line is the simulator without its noise.",
     alt="Two soft steps, and a hump made from them that roughly follows the dots.",
 )
 
@@ -106,6 +106,8 @@ show(
 # $$
 # H = \tanh(X W_1 + b_1), \qquad \hat Y = H W_2 + b_2 .
 # $$ (nn-network)
+#
+# $W_1$ has a row for each input and a column for each neuron, and $W_2$ a row for each neuron and a column for each output. The biases are added to every row. So $H$ holds each neuron's output for each run, and $\hat Y$ the predictions.
 #
 # The layer $H$ is called *hidden*, since we see only what goes in and what comes out. A *deep* network feeds one hidden layer into the next. Without the activation that would gain nothing,
 # because a product of matrices is just another matrix.
@@ -158,21 +160,30 @@ def predict(network, X):
 # ## The loss, and its gradient
 #
 # To improve on choosing by eye, we need one number that says how bad the network is. That is the *loss*. Ours is the mean squared error of the $n$ training runs, plus a penalty on large
-# weights. Its factor $\lambda$ is zero for now.
+# weights. Its factor $\lambda$ is zero for now. The matrix $Y$ holds the runs' true outputs, and each sum is over all entries. With several outputs, $n$ counts all entries of $Y$.
 #
 # $$
 # L = \frac{1}{n} \sum (\hat Y - Y)^2 + \lambda \Big( \sum W_1^2 + \sum W_2^2 \Big) .
 # $$ (nn-loss)
 #
 # A polynomial is linear in its unknowns, so one linear solve gave its best fit. Here some unknowns sit inside the activation, and there is no such formula. What we can find is the *gradient*: how
-# the loss changes with each weight. The chain rule gives it, working backwards from the loss. With $E$ for the derivative of $L$ by the output, and $D$ for that by the activation's argument,
+# the loss changes with each weight. The chain rule gives it.
+#
+# Take one run and one neuron, with no penalty. The input $x$ gives $a = w_1 x + b_1$, then $h = \tanh a$, then $\hat y = w_2 h + b_2$, and at last $L = (\hat y - y)^2$. We walk back along that chain, and use that the slope of tanh is $1 - \tanh^2$:
+#
+# $$
+# E = \frac{\partial L}{\partial \hat y} = 2 (\hat y - y), \qquad D = \frac{\partial L}{\partial a} = E\, w_2\, (1 - h^2), \qquad
+# \frac{\partial L}{\partial w_2} = h\, E, \qquad \frac{\partial L}{\partial w_1} = x\, D .
+# $$
+#
+# With many runs and neurons, $E$ and $D$ become matrices with a row for each run, in the shapes of $\hat Y$ and $H$:
 #
 # $$
 # E = \frac{2}{n} (\hat Y - Y), \qquad D = (E\, W_2^T) \odot (1 - H^2) .
 # $$ (nn-backwards)
 #
-# The second formula hands each neuron its share of the error, in proportion to its weight in the output. It then multiplies, entry by entry ($\odot$), by the slope of tanh, which is $1 - \tanh^2$. A weight's
-# derivative is what enters it, times the error that it leads to, summed over the runs:
+# The second formula hands each neuron its share of the error, in proportion to its weight in the output. It then multiplies, entry by entry ($\odot$), by the slope of tanh. A weight's
+# derivative is again its input times the $E$ or $D$ at its output. The matrix products sum that over the runs, and the penalty adds a term of its own:
 #
 # $$
 # \frac{\partial L}{\partial W_2} = H^T E + 2 \lambda W_2, \qquad \frac{\partial L}{\partial W_1} = X^T D + 2 \lambda W_1 .
@@ -264,11 +275,19 @@ boldest = [loss(network, x_train, y_train) for network in descents[max(descents)
 chapter.expect(np.any(np.diff(boldest) > 0), "the largest rate overshoots")
 
 # %% [markdown]
-# A rate that is too small wastes epochs. One that is too large overshoots the valley's floor at every step, and bounces from wall to wall, as our largest does for a while. The trouble is that the loss is steep for some weights and nearly flat for
+# Picture the loss as a landscape over the weights, in which we look for the floor of a valley. A rate that is too small wastes epochs. One that is too large steps across the floor and lands higher on the other wall.
+# That is the spike in the curve of our largest rate. It recovers here, but with a still larger rate the error can grow without end. The trouble is that the loss is steep for some weights and nearly flat for
 # others, and one rate must serve all.
 #
-# A rule for taking the steps is called an *optimiser*. The one that is used most, *Adam* ([Kingma and Ba, 2015](https://arxiv.org/abs/1412.6980)), gives each weight a rate of its own. It keeps running averages of the gradient and of its square, and steps by the first over the root of the second. Every weight then moves by about $\eta$ while
-# its gradient keeps one sign, and slows down when the sign wavers.
+# A rule for taking the steps is called an *optimiser*. The one that is used most, *Adam* ([Kingma and Ba, 2015](https://arxiv.org/abs/1412.6980)), gives each weight a rate of its own. For each weight it keeps a running average $m$ of its
+# derivative $g$, and another, $q$, of the square:
+#
+# $$
+# m \leftarrow 0.9\, m + 0.1\, g, \qquad q \leftarrow 0.999\, q + 0.001\, g^2, \qquad \theta \leftarrow \theta - \eta\, \frac{m}{\sqrt q} .
+# $$
+#
+# So $m$ remembers about the last ten steps, and $q$ the last thousand. While $g$ stays the same, $m / \sqrt q$ is ±1, and the weight moves by $\eta$, however steep or flat its loss. When the sign of $g$ wavers, $m$ averages out and the weight slows down.
+# Both averages start from zero, so after $t$ steps they are too small by the factors $1 - 0.9^t$ and $1 - 0.999^t$. The code divides by those.
 
 
 # %%
@@ -294,7 +313,7 @@ def adam(network, X, Y, epochs, rate=0.02, decay=0.0):
 # %% [markdown]
 # ## Overfitting, and weight decay
 #
-# Each hidden neuron brings three numbers to set: a weight in, a bias and a weight out. A network that has more such numbers than there are runs can, given time, pass through every run, noise and all. Let us give it that time, once as it is and once with the penalty $\lambda$ of {eq}`nn-loss`.
+# Each hidden neuron brings three numbers to set: a weight in, a bias and a weight out. The output's bias is one more. A network that has more such numbers than there are runs can, given time, pass through every run, noise and all. Let us give it that time, once as it is and once with the penalty $\lambda$ of {eq}`nn-loss`.
 
 # %%
 histories = {
@@ -337,7 +356,7 @@ chapter.expect(
 )
 
 # %% [markdown]
-# The network learns the broad hump first, and the details later. Once its training error is well below the noise, the details *are* the noise, and learning them does harm on new runs. That is [*overfitting*](../book/glossary.md#overfitting). It cannot be
+# The network learns the broad hump first, and the details later. Any fit to so few runs follows their noise a little, and so gets somewhat below it. But without decay the training error falls far below. The details then *are* the noise, and learning them does harm on new runs. That is [*overfitting*](../book/glossary.md#overfitting). It cannot be
 # seen in the training error, which keeps falling, apart from spikes where Adam overshoots.
 #
 # A wiggle needs steep neurons, and steep neurons need large weights. The penalty makes those expensive, so the network keeps only the bends that pay for themselves. It is called *weight decay*, because its gradient shrinks every
@@ -424,14 +443,16 @@ chapter.expect(difference < 1e-3, "Keras takes the same steps as our own code")
 #
 # ## What the library adds
 #
-# The library's network has the same layers, and Keras finds its gradients. It differs in how it trains.
+# The library's network has the same kind of layers, by default three hidden ones, and Keras finds its gradients. Its activation, *SiLU*, is $a / (1 + e^{-a})$: a soft ramp in place of a soft step. It differs most in how it trains.
 #
 # - **The last layer is solved for.** The output is linear in $W_2$, so for any hidden layer one least-squares solve gives the best $W_2$.
-# - **A better optimiser.** With a hundred rows there is no need for mini-batches, and the method *L-BFGS*, which estimates the loss's curvature from its last few gradients, gets much further than Adam.
+# - **A better optimiser.** With a hundred runs there is no need for mini-batches, and the method *L-BFGS*, which estimates the loss's curvature from its last few gradients, gets much further than Adam.
 # - **A direct path** takes the inputs to the last layer, so that a linear trend costs no neurons.
+# - **Each input has a price.** A second penalty, `input_decay`, pushes all the weights of a needless input to zero together.
 # - **Several networks are averaged.** Each starts from other random weights and wiggles in other places, so their mean is better than most of them.
 #
-# Its default decay is tiny, because it expects a simulator with little noise. We give it the one that we chose, and at last compare all with the noiseless simulator.
+# Its default decay is tiny, because it expects a simulator with little noise. We give it the one that we chose, and switch off the price, since our only input is surely needed. `Network.fit` returns a function, which we call to predict.
+# At last we compare all our networks with the noiseless simulator.
 
 # %%
 library = Network.fit(
@@ -463,7 +484,7 @@ chapter.table_of_rows(
 # An error below the noise is no contradiction. A smooth curve averages over neighbouring runs, and so can be closer to the truth than they are.
 #
 # When is a network worth its trouble? It has no error bars of its own, and its result depends on its start and on hyperparameters that take a search. But its cost grows only in proportion to the number of
-# rows, and it can put sharp bends just where they are needed. So it is worth trying on a moving front, such as that of the water that soaks into the soil in [the next chapter](04_infiltration.ipynb). On smooth problems, try the Gaussian process first.
+# runs, and it can put sharp bends just where they are needed. So it is worth trying on a moving front, such as that of the water that soaks into the soil in [the next chapter](04_infiltration.ipynb). On smooth problems, try the Gaussian process first.
 #
 # ## Summary
 #
@@ -494,7 +515,7 @@ chapter.table_of_rows(
 # ```
 #
 # 1. The gradient is $2 c \theta$, so the factor is $1 - 2 \eta c$. It lies between −1 and 1 if $0 < \eta < 1/c$.
-# 2. The steep weight limits the rate to 0.001. The flat one then shrinks by 0.2 % a step, which takes 500 steps. That is why inputs are standardised, and why optimisers that know the curvature are so much faster.
+# 2. The steep weight limits the rate to 0.001. The flat one then shrinks by 0.2 % a step, which takes 500 steps. That is why all inputs are scaled to a like size, and why optimisers that know the curvature are so much faster.
 #
 # ```{solution-end}
 # ```
@@ -544,7 +565,7 @@ chapter.expect(
 
 # %% [markdown] tags=["solution"]
 # The spread shows only what depends on the start. All of them have seen the same noise and have the same taste in curves, so they share most of their error. That is why the library measures its error bars by leaving
-# runs out, and refuses to leave the parameters' ranges unless asked.
+# runs out, and predicts outside the parameters' ranges only if we ask it to.
 #
 # ```{solution-end}
 # ```
@@ -554,7 +575,7 @@ chapter.expect(
 # :label: nn-step
 #
 # A wetting front passes a sensor, so that its reading jumps: $y = \tanh(15\,(x - 0.3)) + 0.3\, x$. Fit the library's network and its Gaussian process to 15, 30 and 60 noiseless runs at equal steps. Which is
-# better, and where are their errors?
+# better, and where are their errors? `GaussianProcess.fit`, from `nirb_core.gaussian_process`, is called like `Network.fit`.
 # ```
 
 # %% [markdown] tags=["solution"]
@@ -601,7 +622,7 @@ chapter.table_of_rows(
 )
 
 # %% [markdown] tags=["solution"]
-# Neither can know where in a gap between two runs the step lies. Away from the step the network soon settles down. The process needs a short length scale for the step, cannot confine it to there, and may ring far from it. Its largest error need not lie at the step at all. The test is kind to the network, since this step is
+# The downward spikes are places where an error passes through zero, so compare the tops of the curves. Neither regressor can know where in a gap between two runs the step lies. Away from the step the network soon settles down. The process needs a short length scale for the step, cannot confine it to there, and may ring far from it. Its largest error need not lie at the step at all. The test is kind to the network, since this step is
 # very nearly what a pair of its neurons draws anyway.
 #
 # ```{solution-end}
@@ -617,7 +638,7 @@ chapter.table_of_rows(
 # T = \frac{T_0}{2} \Big( \operatorname{erf} \frac{a - d}{2 \sqrt{\kappa t}} + \operatorname{erf} \frac{a + d}{2 \sqrt{\kappa t}} \Big) .
 # $$
 #
-# Take $T_0$ = 1,000 °C and the diffusivity $\kappa$ = 30 m² a year. Let $a$ lie between 2 and 8 m, and the age $t$ between 0.1 and 10 years.
+# The *error function* erf is a soft step from −1 to 1, and is in `scipy.special`. Take $T_0$ = 1,000 °C and the diffusivity $\kappa$ = 30 m² a year. Let $a$ lie between 2 and 8 m, and the age $t$ between 0.1 and 10 years.
 #
 # 1. Make 40 runs, find their modes, and train our own network to predict the coefficients. Split its validation error into truncation and regression.
 # 2. Should all coefficients be divided by one number, or each by its own spread? Predict which is better, and then test it.

@@ -45,17 +45,23 @@ chapter.begin()
 #
 # ## The nine sets
 #
-# A *set* is one field of one study. Six are from this book's own solvers. Our defaults were developed on the training runs of those studies, and the peers' were not,
+# A *set* is one field of one study. Six are from this book's own solvers, and you need not have read their chapters.
+#
+# - **[The Alps](07_alps_model.ipynb)** give three: the height of the ground, its rate of uplift, and the mantle's eastward velocity `vx` at a depth of 200 km.
+# - **[Infiltration](04_infiltration.ipynb)** is the pressure of water that soaks into soil, with a sharp front that moves.
+# - **[A convecting geothermal reservoir](05_geothermal.ipynb)** and **[a salt dome](06_salt_dome.ipynb)** give temperatures that change smoothly.
+#
+# Our defaults were developed on the training runs of those studies, and the peers' were not,
 # which may flatter us. So three *outside* sets, marked †, come from solvers that we did not write. No default was developed on them.
 #
-# - **A plume in MODFLOW 6.** A leak spreads through an aquifer for eight years, around a lens of silt and towards a well. Conductivity, dispersivity, retardation,
-#   half-life and pumping vary.
+# - **A plume in MODFLOW 6.** A leak spreads through an aquifer for eight years, around a lens of silt and towards a well. Five things vary: how easily water flows, how much the plume spreads,
+#   how much the grains hold it back, how fast it decays, and how hard the well pumps.
 # - **A geothermal doublet in OpenGeoSys.** For thirty years, cooled water flows from one well towards another, with a fault in its way. The rate, the injected water's temperature,
-#   the permeabilities of the rock and the fault, and the dispersivity vary.
+#   the permeabilities of the rock and the fault, and the spreading of the cold front vary.
 # - **Alpine topography in LaMEM**, from the stored runs of [the Alpine chapters](08_alps_surface.ipynb), with six densities and two viscosities.
 #
-# The first two set-ups are our choice, and were fixed before any tool was fitted to them. Their manifests are in `tests/benchmarks/race`.
-# They are new studies, but not new kinds of problem: another MODFLOW plume showed us the need for the roots described below, and LaMEM solves the same Alps as our own solver.
+# The first two set-ups are our choice, and were fixed before any tool was fitted to them. Their input files are in `tests/benchmarks/race`.
+# They are new studies, but not new kinds of problem: another MODFLOW plume taught us to fit a root of a concentration, as described below, and LaMEM solves the same Alps as our own solver.
 #
 # The results are stored with the book. We read them into two tables, one of the sets and one with a row for each entrant on each set.
 
@@ -84,19 +90,22 @@ table(sizes.rename(columns=lambda c: c.replace("_", " ")).rename_axis(index=None
 #
 # ## The rules
 #
-# Every entrant gets the same training runs, with the parameters scaled to their ranges. The peers get the logarithms of parameters that our default chooses, and the modes in the table:
-# as many as our default keeps, with or without a transform of the field, whichever is more. Each entrant is judged on validation runs that played no part in choosing our defaults.
-# LaMEM's are those stored with its training runs, and the others serve this race alone.
+# A comparison is fair if all entrants get the same information, each is used as well as its authors would use it, and the judge is independent. So we set these rules.
 #
-# We call `nirb.fit(field)` with no options, which gives the *nirb process*, and once more with `regressor="nn"`. The peers follow their documentation, with help where that would
-# hold them back. Both networks get outputs of order one. EZyRB's gets the better of two architectures, and pyMOR's the better of its two ways to treat time.
-# EZyRB's Gaussian process gets a length scale for each parameter, and pyMOR's kernel method gets all runs as centres and a tuned width. These choices are made on a fifth
-# of the training runs, and count in the time to fit. We wrote the race, and know our own tool best. `tests/benchmarks/race/entrants.py` is short, so check it.
+# - **The same runs.** Every entrant gets the same training runs, with the parameters scaled to their ranges. Where our default chooses to work with a parameter's logarithm, the peers get that logarithm too.
+# - **Enough modes.** The peers get the number in the table. That is as many as our default keeps. Where it fits a root of the field, and the field itself would need more modes, they get the larger number.
+# - **No tuning of ours.** We call `nirb.fit(field)` with no options, which gives the *nirb process*, and once more with `regressor="nn"`.
+# - **Help for the peers.** They follow their documentation, except where that would hold them back. Their networks get outputs that are scaled to a size of about one. EZyRB's gets the better of two sets of layers.
+#   pyMOR's may predict all times at once or take time as an input, whichever is better. EZyRB's process gets a length scale for each parameter, and pyMOR's bell curves get the best of five widths.
+#   Each choice is scored on a fifth of the training runs, held out for the purpose, and counts in the time to fit.
+# - **An independent judge.** The validation runs played no part in choosing our defaults. LaMEM's are those stored with its training runs, and the others serve this race alone.
+#
+# Still, we wrote the race, and know our own tool best. `tests/benchmarks/race/entrants.py` is short, so check it.
 #
 # The fits run one after another, each in a process of its own and on one thread. The machine had other work meanwhile, so all times are CPU times. Even those
 # vary with the load, and each fit was timed once, so read nothing into a factor of less than two.
 #
-# The race takes over half an hour, so this page reads its stored results, in both profiles. To run it again, on Linux and with MODFLOW 6 on the `PATH` as `mf6`:
+# The race takes over half an hour, so this page always reads its stored results. To run it again, on Linux and with MODFLOW 6 and OpenGeoSys on the `PATH` as `mf6` and `ogs`:
 #
 # ```bash
 # pip install ".[race,nn]"
@@ -133,7 +142,8 @@ def report(column, form=sci, label=str):
 report("rmse", label=with_units)
 
 # %% [markdown]
-# Within a row the runs and the modes are the same, so all of the difference comes from the regressor. On the smoothest sets it is a factor of ten or more.
+# Within a row the runs are the same, so the difference comes from what each tool does with them. Mostly that is the regressor. But our tool may also fit a root of the field, and two of the networks may take time as an input,
+# which changes the modes too. On the smoothest sets, the best and the worst entrant differ by a factor of ten or more.
 # On LaMEM's it is small, since that solver's own noise sets a floor which no regressor can pass.
 #
 # To compare sets, divide our error by that of the best peer on the same set. Below 1 we lead. That is a hard test, since it lets the peers send a different entrant to each set,
@@ -210,8 +220,8 @@ expect(
 )
 
 # %% [markdown]
-# Each panel is one set, and each mark one entrant. The splines (squares) need almost no time, since they search for nothing, and they pay for that with large errors.
-# The networks (triangles) and SMT's kriging lie far to the right. Our process lies to their left, because it searches for one kernel for several modes at a time.
+# Each panel is one set, and each mark one entrant. Circles are Gaussian processes, triangles are networks, and squares are the splines and the bell curves. The squares search for little or nothing, so they are quick, and they pay for that with large errors.
+# On the largest fields even they take a while, since the POD then costs more than the regression. The peers' networks and SMT's kriging are the slowest. Our process is quicker than SMT's, because one search for a kernel serves several modes.
 #
 # A mean over the validation runs can hide one bad prediction, which may be the one on which a decision rests. So the next table gives the RMSE of each entrant's worst run.
 
@@ -227,15 +237,21 @@ say(
 # %% [markdown]
 # ## Cost
 #
-# A surrogate costs time twice: once to fit, and again for each prediction. The first table gives the time to fit. Ours leaves out the error bars, which are measured when first needed, and take ten more fits.
+# A surrogate costs time twice: once to fit, and again for each prediction. The first table gives the time to fit. Ours leaves out the error bars, which take ten more fits of a cross-validation, and are measured only when first needed.
 
 # %% tags=["hide-input"]
 report("fit_seconds", duration)
 faster = by_set("fit_seconds")["SMT kriging"] / by_set("fit_seconds")["nirb process"]
 say(
     f"Our default fits between {sci(faster.min())} ({faster.idxmin()}) and {sci(faster.max())} ({faster.idxmax()}) times as fast as SMT, "
-    f"and {sci(faster['infiltration'])} times on infiltration. Next, one prediction of the whole field, at all its times:"
+    f"and {sci(faster['infiltration'])} times on infiltration."
 )
+
+# %% [markdown]
+# A fit is paid for once, and even the slowest here takes only minutes. The time of a prediction matters more to a study that asks a million questions. The next tables give it for the whole field, at all its times:
+# first for one set of parameters, and then for a *batch* of many in one call.
+
+# %% tags=["hide-input"]
 report("one_seconds", duration)
 lead = by_set("one_seconds")[peers].min(axis=1) / by_set("one_seconds")["nirb process"]
 say(
@@ -243,10 +259,19 @@ say(
     f"A batch of {race['batch']} predictions:"
 )
 report("batch_seconds", duration)
-say("The memory that a fit takes, beyond that of the data, in MB:")
+
+# %% [markdown]
+# For a small field, the time is that of the regressor and of Python's own overhead. A batch pays the overhead once, so it usually costs much less than its predictions would one by one.
+# For a large field, most of the time goes into reading the modes from memory. We store them in single precision, with half the bytes, where that rounding is far below the truncation error. That gains about a factor of two.
+#
+# The last cost is the memory that a fit takes, beyond that of the data, in MB.
+
+# %% tags=["hide-input"]
 report("peak_bytes", lambda size: sci(size / 1e6))
 
 # %% [markdown]
+# Memory matters only for the large fields, where each working copy of the snapshots counts.
+#
 # ## Where a peer wins
 #
 # Tables of this size make it easy to overlook a defeat. This list is computed from them, and names every set on which some peer beats our default.
@@ -285,30 +310,30 @@ lines.append(
 say("\n".join(lines))
 
 # %% [markdown]
-# For a large field, every tool spends nearly all of a prediction on reading its modes from memory. We round them to single precision where that is lost
-# beside the truncation, and still sum in double precision, which gains about a factor of two.
+# Take the defeats in error most seriously, since more runs are the only other cure for those. A factor close to one is a tie: other validation runs could reverse it.
 #
 # ## What makes the difference
 #
-# Our default is one idea from the textbook, a Gaussian process for the coefficients, and five refinements. Each was chosen by cross-validation on the training runs of the book's studies,
+# Our default is one idea from the textbook, a Gaussian process for the coefficients, and five refinements, whose formulas are in [chapter 2](02_gaussian_processes.ipynb). Each was chosen by cross-validation on the training runs of the book's studies,
 # the latest also on seven small problems with exact solutions, and none knows which study it is fitting.
 #
-# - **Neighbouring modes share a process.** A hundred values of one coefficient say little about twenty hyperparameters. Eight coefficients say much more, and cost less.
+# - **Neighbouring modes share a process.** A hundred values of one coefficient say little about twenty hyperparameters. Eight coefficients together say much more, and need only one search.
 # - **Inputs are mixed.** Physics feels differences and ratios of parameters. The process learns such directions, where others only stretch the axes.
 # - **Inputs are warped**, before the mixing and again after it, to resolve the end of a range at which the field changes fastest.
 # - **The amplitude may grow along a parameter.** A textbook process expects the same size of variation everywhere. But a rate or a density contrast multiplies a field,
 #   and a late mode may matter in only one corner of the ranges.
-# - **The kernel has a long tail.** The Cauchy kernel is a blend of all length scales. It is smooth, and needs no exponential, which makes it fast.
+# - **The correlation fades slowly with distance.** Cauchy's kernel is a blend of all length scales. It is smooth, and needs no exponential, which makes it fast.
 #
-# More freedom can also do harm. So for each group of modes, left-out runs choose between this kernel, one without the second warp and the growth, and Matérn's, which suits kinks.
+# More freedom can also do harm. So for each group of modes, leave-one-out errors choose between three kernels: this one, one without the second warp and the growth, and a plain one of Matérn's, which suits kinks.
 #
 # Before that, each fit makes three choices from its own training runs. [The chapter on trust](13_trust.ipynb) shows what goes wrong without them.
 #
 # - **A parameter's scale follows the field.** The process sees a parameter or its logarithm, whichever makes the runs more probable. The peers are given the same choice, so it is no part of our lead.
-# - **A field keeps its bounds.** If the runs rest on a value, as a concentration does on zero, no prediction crosses it.
-# - **A root or the logarithm of the field** is fitted if it predicts left-out runs better, or, for a field that rests on its lower bound, nearly as well.
+# - **A field keeps its bounds.** If the runs reach some value in many cells and never pass it, as a concentration does with zero, no prediction crosses it.
+# - **A root or the logarithm of the field** is fitted in its place if that predicts left-out runs better. A root magnifies small values, such as a plume's faint edge.
+#   So for a field with such a lower bound, it is enough that the root predicts nearly as well.
 #
-# The table shows what was chosen, and what the last two choices did to the validation RMSE.
+# The table shows what was chosen. Its last column divides the validation RMSE by that of a fit with neither bounds nor a root, which `transform="none"` asks for. Below 1, those two choices helped.
 
 # %% tags=["hide-input"]
 powers = {1: "the field", 0.5: "its square root", 0.25: "its fourth root", 0: "its log"}
@@ -332,19 +357,19 @@ if effect.max() > 1.05:
 # %% [markdown]
 # The network has four refinements, also chosen by cross-validation on the book's studies.
 #
-# - **Each input has a price**, so that the hidden layers bend only along the parameters that need it.
+# - **Each input has a price.** The loss has a penalty for every input that the hidden layers use, so they bend only along the parameters that need it.
 # - **Several networks are averaged.** Their errors differ, and partly cancel.
-# - **Time becomes an input where fronts move.** The singular values tell: if half as many trajectories as runs still leave out a thousandth of the variation,
-#   the network tries maps for modes, as in [the chapter on infiltration](04_infiltration.ipynb). It keeps them only if it can fit its training runs with them.
-# - **With many rows, the optimiser changes.** With few, it is L-BFGS, which estimates the curvature of the loss from its last steps. Time as an input turns 100 runs into 3,100 rows, and a front needs a deep network.
-#   Then SOAP takes over: it rescales its steps as Adam does, but along the directions in which each layer's gradients vary most, and so gets much further in the same number of epochs.
+# - **Time becomes an input where fronts move.** As a rule, one snapshot is a run's whole history. But a front that passes early in one run and late in another makes every history new, and the singular values fall slowly.
+#   The network then tries each moment of each run as a snapshot, with time as one more parameter, as in [the chapter on infiltration](04_infiltration.ipynb). It keeps that form only if it fits the training runs well.
+# - **With many snapshots, the optimiser changes.** With few, it is L-BFGS, as in [chapter 3](03_networks.ipynb). But 100 runs of 31 times each give 3,100 snapshots, and a front needs a deep network.
+#   Then a relative of Adam, called *SOAP*, takes over. Where Adam gives each weight a rate of its own, SOAP gives one to each of the combinations of a layer's weights whose gradients vary together. So it gets much further in the same number of epochs.
 #
 # ## Summary
 #
 # - Judge a tool on studies that had no part in its making, and look at its worst set as well as its mean.
 # - From the same runs, the choice of regressor can change the error by a factor of ten or more.
-# - Among the peers, splines are the quickest to fit, and kriging with a length scale for each parameter is usually the most accurate.
-# - Any of these fits costs less than one run of a serious simulator. Choose by error.
+# - Among the peers, splines are usually the quickest to fit, and kriging with a length scale for each parameter is usually the most accurate.
+# - These fits take minutes at most, and the runs of a serious simulator take hours. Choose by error.
 #
 # ## Further reading
 #
@@ -383,11 +408,12 @@ if effect.max() > 1.05:
 # ```{solution-start} race-runs
 # :class: dropdown
 # ```
+#
+# With $N$ runs in place of 100, the peer's error is multiplied by $(N/100)^{-1.5}$. To match ours, that factor must equal our ratio $q$ in the table, so $N = 100\, q^{-1/1.5}$.
 
 # %% tags=["solution"]
-say(
-    f"It must lower its error by our ratio, so it needs 100 times that ratio to the power −1/1.5, or about {sci(100 * ratio['Alps, topography'] ** (-1 / 1.5))} runs."
-)
+q = ratio["Alps, topography"]
+say(f"With q = {sci(q)}, that is about {sci(100 * q ** (-1 / 1.5))} runs.")
 
 # %% [markdown] tags=["solution"]
 # ```{solution-end}
@@ -398,7 +424,7 @@ say(
 # :label: race-few
 #
 # Fit the geothermal study's last temperature from 6, 10 and 20 of its training runs, with the Gaussian process, splines and a polynomial. From how many runs on does the
-# process lead?
+# process lead? `nirb_tools.simulate("geothermal")` returns the training and the validation runs, and `nirb.fit` calls these regressors `"gp"`, `"rbf"` and `"polynomial"`.
 # ```
 
 # %% [markdown] tags=["solution"]
@@ -433,7 +459,8 @@ chapter.table_of_rows(
 # :label: race-own
 #
 # Hold a race on a study of your choice, or on your own simulator. Write down the rules first: the runs, the entrants, what each may tune, and the measure.
-# To *choose* a regressor you must not use the validation runs, so rank the entrants by five-fold [cross-validation](../book/glossary.md#cross-validation).
+# To *choose* a regressor you must not use the validation runs, so rank the entrants by five-fold [cross-validation](../book/glossary.md#cross-validation):
+# split the training runs into five parts, and predict each part from the other four.
 # Then repeat the race on five different subsets of the runs. Which differences are larger than that scatter? Finally add an entrant of your own, such as the network of
 # [chapter 3](03_networks.ipynb). The solution makes a start, with three regressors and 30 geothermal runs.
 # ```
