@@ -3,8 +3,9 @@
 #
 # Our model of the Alps has eight uncertain parameters. Which of them matter? The answer decides where a survey's money should go, and which parameters a modeller may fix and forget.
 #
-# [Degen et al. (2025)](https://doi.org/10.5194/gmd-18-9219-2025) suspect, from the numbers of their modes, that densities govern the topography and viscosities the
-# surface velocity. To confirm it, they write, would take a *global sensitivity analysis*, which lets all parameters vary at once over their whole ranges. That needs some hundred thousand
+# [Degen et al. (2025)](https://doi.org/10.5194/gmd-18-9219-2025) suspect that densities govern the topography, and viscosities the uplift. Their clue is that the topography needs more
+# [modes](../book/glossary.md#mode) when the densities vary, and the uplift when the viscosities do. But modes count the shapes that a field can take, and do not say how large the changes are.
+# To settle the matter, they write, would take a *global sensitivity analysis*, which lets all parameters vary at once over their whole ranges. That needs some hundred thousand
 # runs, which is a century of their LaMEM and seconds of a surrogate. This chapter carries it out.
 #
 # We shall find that it answers a different question from the one in our title, and then answer that one too.
@@ -37,7 +38,7 @@ chapter.begin()
 # %% [markdown]
 # ## How uncertain is the answer?
 #
-# We take LaMEM's combined scenario, in which six densities and two viscosities vary, and fit three of its fields: the height of the surface, its uplift, and the eastward flow among the slabs.
+# We take LaMEM's combined scenario, in which six densities and two viscosities vary, and fit three of its fields: the height of the surface, its uplift, and `vx`, the eastward velocity of the rock, at a depth of 200 km among the slabs.
 #
 # To speak of uncertainty, we must say how likely each value of a parameter is. We take all values in a density's range to be equally likely, and all logarithms in a viscosity's. We also take the parameters to be *independent*: knowing one says nothing about another.
 # `propagate` draws some thousands of such parameter sets, predicts the field for each, and gives the mean and the standard deviation at every place. Averaging over random draws is called the *Monte Carlo* method.
@@ -79,15 +80,18 @@ say(
 
 # %% [markdown]
 # The mean topography is highest along the Alps, but its spread is largest further south, over the slabs. So the place where a field is large need not be the place where it is uncertain.
-# We are about to split this variance among the parameters. That makes sense only if the variance is the simulator's, and not the surrogate's own error, which is why we checked the second against the first.
+# We are about to split this variance among the parameters. That makes sense only if the variance is the simulator's, and not the surrogate's own error, which is why the sentence under the maps compares the two.
 #
 # ## One parameter at a time
 #
 # The obvious way to rank parameters is to hold all at the middle of their ranges, move one from end to end, and see how far the result goes. That is a *local* analysis, since it explores only a few lines through one point. We try it on the deep flow,
 # at the place where that is most uncertain.
+#
+# In the code, a surrogate's `inputs` are its parameters with their ranges. For each, `from_unit` turns a position between 0 and 1 into a value, so that 0.5 is the middle of the range, on a logarithmic scale for a viscosity.
+# Python's `a | b` is the dictionary `a` with the entries of `b` put in.
 
 # %%
-place = spread["vx at 200 km"].spread.argmax(...)
+place = spread["vx at 200 km"].spread.argmax(...)  # The dots mean "over all axes".
 point = nirb.fit(fields["vx at 200 km"](train).isel(place))  # a surrogate of one number
 names = list(point.parameters)
 
@@ -108,6 +112,7 @@ u = point.predict(draws).values
 
 
 def conditional_mean(values, name):
+    """The mean of the values in each bin of one parameter."""
     order = np.argsort(draws[name].values)
     return values[order].reshape(bins, per_bin).mean(axis=1)
 
@@ -163,14 +168,23 @@ chapter.expect(
 #
 # ## Sobol indices
 #
-# [Sobol (2001)](https://doi.org/10.1016/S0378-4754(00)00270-6) turns those pictures into numbers. Any function of independent parameters can be written as a constant, plus a term for each parameter alone, plus a term for each pair, and so on. The terms can be chosen
-# so that they are uncorrelated, and then their variances add up:
+# [Sobol (2001)](https://doi.org/10.1016/S0378-4754(00)00270-6) turns those pictures into numbers. Any function of independent parameters can be written as a constant, plus a term for each parameter alone, plus a term for each pair, and so on:
+#
+# $$
+# u = u_0 + \sum_i u_i(\mu_i) + \sum_{i<j} u_{ij}(\mu_i, \mu_j) + \dots
+# $$ (sobol-terms)
+#
+# The constant $u_0$ is the mean of $u$. The term $u_i = \operatorname{E}[u \mid \mu_i] - u_0$ is how far the blue dots above depart from that mean. The term $u_{ij}$ is what knowing both parameters adds to $u_0 + u_i + u_j$.
+#
+# Take $u = (1 + a)(1 + b) = 1 + a + b + ab$, where $a$ and $b$ have a mean of zero. Averaging over $b$ leaves $1 + a$, so the term for $a$ alone is $a$. Likewise that for $b$ is $b$, and the rest, $ab$, is their interaction.
+#
+# Each term but the constant averages to zero over any one of its own parameters. So the product of two different terms has a mean of zero, and the terms are uncorrelated. Their variances, which we call $V_i$, $V_{ij}$ and so on, therefore add up:
 #
 # $$
 # \operatorname{Var}(u) = \sum_i V_i + \sum_{i<j} V_{ij} + \dots
 # $$ (variance-parts)
 #
-# The term for $\mu_i$ alone is its conditional mean, the blue dots above. Its share of the variance is the *first-order* [*index*](../book/glossary.md#sobol-index), which stands in each panel's title:
+# The share of the term for $\mu_i$ alone is the *first-order* [*index*](../book/glossary.md#sobol-index), which stands in each panel's title:
 #
 # $$
 # S_i = \frac{V_i}{\operatorname{Var}(u)} = \frac{\operatorname{Var}\big(\operatorname{E}[u \mid \mu_i]\big)}{\operatorname{Var}(u)} .
@@ -213,9 +227,17 @@ show(
 )
 
 # %% [markdown]
-# Take one row. Its results $u_A$ and $u_{A_i}$ are two independent draws of $u$, with all parameters but $\mu_i$ held fixed. Half the mean squared difference of two independent draws is their variance, and so we have the
-# numerator of {eq}`total-order`. The results $u_B$ and $u_{A_i}$ share only $\mu_i$, so their covariance is the variance that $\mu_i$ causes alone, the numerator of {eq}`first-order`. We may subtract $u_A$ from $u_{A_i}$ there. It has nothing in common with $u_B$, and so leaves the covariance as it is,
-# but it cancels much of the scatter. With $\langle \cdot \rangle$ for the mean over the rows, these are the estimators that [Saltelli et al. (2010)](https://doi.org/10.1016/j.cpc.2009.09.018) give:
+# Take one row, and call its three results $u_A$, $u_B$ and $u_{A_i}$.
+#
+# **For the total index**, compare $u_A$ with $u_{A_i}$. They are two independent draws of $u$, with all parameters but $\mu_i$ held fixed. The difference of two independent draws has a mean of zero, and twice the variance of one.
+# So half its square, averaged over the rows, is the numerator of {eq}`total-order`.
+#
+# **For the first-order index**, compare $u_B$ with $u_{A_i}$, which share only $\mu_i$. Write both as the sum {eq}`sobol-terms`. The term $u_i(\mu_i)$ is the same in both, and every other term holds a parameter that was drawn afresh. So their *covariance*, the mean
+# product of their departures from $u_0$, is just $V_i$, the numerator of {eq}`first-order`.
+#
+# One refinement is to use $u_{A_i} - u_A$ in place of $u_{A_i}$. That leaves the covariance as it is, since $u_A$ has nothing in common with $u_B$. But it cancels much of the scatter: a parameter that does nothing now gives exactly zero in every row.
+#
+# With $\langle \cdot \rangle$ for the mean over the rows, these are the estimators that [Saltelli et al. (2010)](https://doi.org/10.1016/j.cpc.2009.09.018) give:
 #
 # $$
 # T_i \approx \frac{\tfrac12 \big\langle (u_{A_i} - u_A)^2 \big\rangle}{\operatorname{Var}(u)}, \qquad
@@ -269,7 +291,8 @@ chapter.expect(
 # All agree to within the scatter of random draws. The funnel now has its number: the asthenosphere's viscosity has a small first-order index, and a much larger total one. Whoever fixed it after a local analysis would be too sure of the flow.
 #
 # The library uses the same formulas, with two improvements. It spreads its draws more evenly than
-# chance does. And it averages the [modes'](../book/glossary.md#mode) coefficients instead of the fields, so a whole map costs little more than one point.
+# chance does. And it never builds the fields. A field is a sum of modes times coefficients, so the mean products in {eq}`estimators` follow, at every place, from the mean products of those few coefficients.
+# A whole map then costs little more than one point.
 #
 # ### For whole fields
 #
@@ -355,8 +378,9 @@ chapter.expect(
 # %% tags=["hide-input"]
 lessons = {
     "topography": "A density matters where its unit is much thicker or thinner than on average, since a layer of even thickness is no load. "
-    "The slabs and the asthenosphere share the ground above the slabs. The crust and the plate come forward only around it, where the slabs' pull fades.",
-    "uplift": "This uplift is what is left of the adjustment, so it depends on a load and on how fast that is answered. The plate's viscosity has a modest bar, "
+    "The slabs and the asthenosphere share the ground above the slabs. They matter far away too, because the box keeps its volume: when the middle sinks, the rim rises. "
+    "In between lies a pale ring, where the slabs do neither, and there the crust and the plate come forward.",
+    "uplift": "The surface started flat, and this uplift is its remaining motion towards balance. The densities decide how far it has to go, and the viscosities how fast it gets there. The plate's viscosity has a modest bar, "
     "and yet rules in bands, where a stiff plate holds back narrow relief. A ranking of the whole field would have hidden that.",
     "vx at 200 km": "The crust's maps are pale throughout. Its loads are carried by the surface just above them, and hardly stir the mantle. "
     "The deep flow is driven by the contrast between slabs and asthenosphere, and both viscosities resist it.",
@@ -388,12 +412,12 @@ chapter.expect(
 )
 
 # %% [markdown]
-# Such maps tell you where to measure. To learn a parameter from one observation, look where its map is dark and *all* the others' are pale. Its first-order index is then near one.
+# Such maps tell you where to measure. To learn a parameter from one observation, look where its map is dark and *all* the others' are pale. Almost nothing else moves the field there, so the observation can be turned into a value of that parameter.
 # That is no use for this uplift, which is a leftover of the flat start and cannot be measured. The project below does it for an uplift that can.
 #
 # ## The ranges decide
 #
-# An index is a share of the variance *that we put in*. If $u$ changes with the slope $a_i$ along a parameter whose standard deviation is $\sigma_i$, that parameter contributes
+# An index is a share of the variance *that we put in*. Suppose that $u$ is a straight line in $\mu_i$, with the slope $a_i$. If that parameter has the standard deviation $\sigma_i$, it spreads $u$ by $a_i \sigma_i$, and so contributes
 #
 # $$
 # V_i = a_i^2\, \sigma_i^2 .
@@ -408,10 +432,9 @@ chapter.expect(
 def narrowed(prefix, factor):
     """The parameters whose names begin with the prefix, with their ranges shrunk."""
     chosen = [p for p in point.inputs if p.name.startswith(prefix)]
-    ends = [0.5 - factor / 2, 0.5 + factor / 2]
-    return [
-        replace(p, low=p.from_unit(ends)[0], high=p.from_unit(ends)[1]) for p in chosen
-    ]
+    start, end = 0.5 - factor / 2, 0.5 + factor / 2
+    # replace makes a copy of p with other ends.
+    return [replace(p, low=p.from_unit(start), high=p.from_unit(end)) for p in chosen]
 
 
 factors = [1, 0.5, 0.25, 0.1]
@@ -450,14 +473,16 @@ chapter.expect(
 )
 
 # %% [markdown]
+# In each panel, our own ranges are at the left edge, and one group becomes better known towards the right. Narrow the densities, and their share falls. Narrow the viscosities, and the densities are all that is left.
+#
 # The physics is the same at every point of these curves, and yet the ranking turns over. "Densities govern topography" is thus short for "*what we do not know about* densities governs what we do not know about topography". Always state the ranges
 # with the indices. Independence is an assumption too, and a doubtful one here: gravity data tie the densities to each other.
 #
 # ## So what holds the Alps up?
 #
 # That is a question about the height itself, and not about its variance. To answer it we change to the study `alps_today`, whose manifest is in [chapter 7](07_alps_model.ipynb). Its
-# parameters are the density *contrasts* $c_i$ between the units. If all contrasts were zero, there would be no load and no relief. The load is a sum of one term
-# for each contrast, and the height $h$ is nearly proportional to the load. So the height splits into parts:
+# parameters are the density *contrasts* $c_i$ between the units, such as `slab_excess`, by which the slabs are denser than the asthenosphere. The load is a sum of one term
+# for each contrast, and the height $h$ is nearly proportional to the load. So $h \approx \sum_i c_i\, h_i$, where the map $h_i$ is the relief that one unit of that contrast makes. Differentiating shows that $h_i$ is the slope $\partial h / \partial c_i$. The height thus splits into parts:
 #
 # $$
 # h \approx \sum_i c_i\, \frac{\partial h}{\partial c_i} .
@@ -465,12 +490,15 @@ chapter.expect(
 #
 # Compare that with {eq}`slope-and-range`. Both have the slope. But here it multiplies the contrast's *value*, and there its *uncertainty*. Each part is the height that we would lose if that contrast were switched off.
 #
-# The surrogate gives the slopes by *finite differences*: we predict with a contrast a little larger and a little smaller, and divide the change by the step. To put one number on each map, we take its mean where the real ground is high, less its mean in the lowlands.
+# The surrogate gives the slopes by *finite differences*: we predict with a contrast a little larger and a little smaller, and divide the change by the step. From $c\,(1 - \epsilon)$ to $c\,(1 + \epsilon)$ the step is $2 \epsilon c$, so the part $c\, \partial h / \partial c$ is simply the change over $2 \epsilon$.
+#
+# The crustal root gets two contrasts, because the density rises in two steps: from the upper crust to the lower, and from there to the mantle at the Moho. To put one number on each map, we take its mean where the real ground is high, less its mean in the lowlands.
 
 # %%
 runs, _ = simulate("alps_today")
 today = {name: nirb.fit(runs[name]) for name in ("topography", "uplift")}
-defaults = alps.today.__kwdefaults__  # the reference model's values
+# The default arguments of the solver's function are the reference model.
+defaults = alps.today.__kwdefaults__
 reference = {name: defaults[name] for name in today["topography"].parameters}
 
 ground = observed_topography(runs)
@@ -535,7 +563,8 @@ chapter.expect(
 
 # %% [markdown]
 # That the parts add up to the model's height is a test of {eq}`parts`, and of the surrogate's slopes. The root's map alone has nearly the whole arc. Adria's dense crust lowers the Po basin and the Adriatic. The slabs pull the surface down over a broad region,
-# mountains and plains alike, and take only a little from the range.
+# mountains and plains alike, and take only a little from the range. A load can thus be plain on its map and count for little in the table, if it lowers mountains and lowlands together.
+# The real ground is in the table for scale. Nothing here was fitted to it, which is the next chapter's task.
 #
 # So the slabs, which led the Sobol indices, do little for the height of the Alps. There is no contradiction. In LaMEM's scenario we let their contrast reach about 200 kg/m³ of either sign, while its reference value is only 20. They are a small cause, which we declared uncertain by ten times its own size.
 #
@@ -632,9 +661,9 @@ chapter.findings(
 # :class: dropdown
 # ```
 #
-# For the sum, $\operatorname{Var}(u) = 4 + 1$ and $\operatorname{E}[u \mid a] = 2a$. So $S_a = T_a = 4/5$ and $S_b = T_b = 1/5$.
+# For the sum, $\operatorname{Var}(u) = 4 + 1$. The conditional mean $\operatorname{E}[u \mid a] = 2a$ has the variance 4, so $S_a = 4/5$. Given $b$, only $2a$ still varies, so $T_a = 4/5$ too. Likewise $S_b = T_b = 1/5$.
 #
-# For the product, $\operatorname{Var}(u) = 1$, but $\operatorname{E}[u \mid a] = 0$ for every $a$. So $S_a = S_b = 0$. Given $b$, the variance is $b^2$, whose mean
+# For the product, $\operatorname{Var}(u) = \operatorname{E}[a^2] \operatorname{E}[b^2] = 1$, but $\operatorname{E}[u \mid a] = 0$ for every $a$. So $S_a = S_b = 0$. Given $b$, the variance is $b^2$, whose mean
 # is 1, so $T_a = T_b = 1$. Neither parameter tells us anything alone, and neither can be ignored. Topography is like the sum. Uplift is a load times a
 # rate, and has some of the product.
 #
@@ -670,7 +699,9 @@ needed = per_row * most * (scatter[most] / 0.02) ** 2
 say(f"A scatter of 0.02 would take about {sci(needed, 1)} runs.")
 
 # %% [markdown] tags=["solution"]
-# With enough rows, the scatter falls like every Monte Carlo error, as one over the square root of their number. Each further digit then costs a hundred times as much. Used directly, about a hundred runs leave the index unknown, since even the variance that we divide by is a guess. The surrogate gets far more from the same
+# With enough rows, the scatter falls like every Monte Carlo error, as one over the square root of their number. Each further digit then costs a hundred times as much. We used that law to go on from the table's last row. Ten seeds measure a scatter only to about a quarter of its size, so the answer is rough.
+#
+# Used directly, about a hundred runs leave the index unknown, since even the variance that we divide by is a guess. The surrogate gets far more from the same
 # runs, because it uses the fact that the flow is a smooth function of the parameters. The estimator assumes nothing of the kind.
 #
 # ```{solution-end}
@@ -682,9 +713,9 @@ say(f"A scatter of 0.02 would take about {sci(needed, 1)} runs.")
 #
 # You may build a few stations, which measure today's uplift with a noise of $\sigma$ = 0.3 mm/yr. Plan the network.
 #
-# 1. Noise is one more independent cause of variance. So a parameter's first-order index of the *reading* is $S_i\, V / (V + \sigma^2)$, where $V$ is the uplift's variance. Map that for the ice's volume and the two viscosities.
+# 1. Noise is one more independent cause of variance. A parameter causes the part $S_i V$ of the uplift's variance $V$, and a *reading* has the variance $V + \sigma^2$. So its first-order index of the reading is $S_i\, V / (V + \sigma^2)$. Map that for the ice's volume and the two viscosities.
 # 2. Choose the best place for each. Would you have chosen the same places from $S_i$ alone?
-# 3. The ratio of two stations' uplifts does not depend on how much ice there was. Search for a pair whose ratio measures the asthenosphere's viscosity, with the noise counted. `sobol_by_hand` shows how to analyse any function of the predictions.
+# 3. The rebound is proportional to the ice's volume, so the ratio of two stations' uplifts hardly depends on it. Search for a pair whose ratio measures the asthenosphere's viscosity, with the noise counted. `sobol_by_hand` shows how to analyse any function of the predictions.
 # 4. After the next chapter, test your network: calibrate on made-up readings from it, and from as many stations at random places.
 # ```
 
