@@ -13,7 +13,7 @@
 # - How to test a calibration with twins, and with data that it has not seen.
 # - Why the simulator's own error must be in the likelihood, and what a parameter at its bound means.
 #
-# You need [the Alpine model](07_alps_model.ipynb), the covariance matrices of [the chapter on Gaussian processes](02_gaussian_processes.ipynb), and the idea of a surrogate's [error bars](13_trust.ipynb).
+# You need [the Alpine model](07_alps_model.ipynb), the covariance matrices of [the chapter on Gaussian processes](02_gaussian_processes.ipynb), and the idea of a surrogate's [error bars](13_trust.ipynb). A few remarks refer to [the chapter on sensitivity](14_sensitivity.ipynb).
 # ```
 
 # %%
@@ -106,7 +106,7 @@ say(
 # %% [markdown]
 # ## Bayes' rule, by hand
 #
-# Before measuring, we believe the *prior* $p(\mu)$: here, that all values in a range are equally likely, or all their logarithms for a viscosity. Then we measure
+# We write $\mu$ for a set of parameters, and $p$ for a probability density. Before measuring, we believe the *prior* $p(\mu)$: here, that all values in a range are equally likely, or all their logarithms for a viscosity. Then we measure
 # a value $d$, with a normal error of standard deviation $\sigma$. If the parameters were $\mu$, the model would give $u(\mu)$, and the chance of our measurement would be
 # proportional to $\exp(-(d - u)^2 / 2\sigma^2)$. That is the *likelihood*. Bayes' rule says that we should now believe their product, the [*posterior*](../book/glossary.md#posterior):
 #
@@ -114,12 +114,13 @@ say(
 # p(\mu \mid d) \propto p(\mu)\, \exp\!\Big( -\frac{\big(d - u(\mu)\big)^2}{2 \sigma^2} \Big) .
 # $$ (bayes)
 #
-# Parameters that miss the measurement by one $\sigma$ keep 61 % of their weight, and those that miss it by three keep 1 %. The sign $\propto$ hides a constant that makes the total probability one, and we shall never need it.
+# Read $p(\mu \mid d)$ as "the probability of $\mu$, given $d$". Parameters that miss the measurement by one $\sigma$ keep 61 % of their weight, and those that miss it by three keep 1 %. The sign $\propto$ hides a constant that makes the total probability one, and we shall never need it.
 #
 # Let us try it with two unknowns, the asthenosphere's viscosity and the ice's volume, and hold the others at their reference values. We make up one measurement, the uplift in the middle of the Alps. To treat both unknowns alike, we work with a
-# *position* in the unit square, whose sides are the two ranges. There the prior is one inside and zero outside.
+# *position* in the unit square, whose sides are the two ranges. There the prior is one inside and zero outside. A parameter's `from_unit` turns a position into a value, and `to_unit` turns it back.
 
 # %%
+# The default arguments of the solver's function are the reference model.
 reference = {p.name: alps.today.__kwdefaults__[p.name] for p in unknowns}
 viscosity, ice = unknowns[-2:]
 middle = nirb.fit(train.uplift.sel(x=580, y=5160, method="nearest"))  # one number
@@ -133,6 +134,7 @@ def posterior_at(position):
         viscosity.name: viscosity.from_unit(position[0]),
         ice.name: ice.from_unit(position[1]),
     }
+    # evaluate is like predict, but faster: it takes plain rows of numbers.
     predicted = middle.evaluate([list(values.values())]).item()
     return np.exp(-((measured - predicted) ** 2) / (2 * uncertainty**2))
 
@@ -149,8 +151,10 @@ def posterior_at(position):
 # \min\Big( 1,\ \frac{p(\mu' \mid d)}{p(\mu \mid d)} \Big) ,
 # $$ (metropolis)
 #
-# and otherwise stay, and count the old place again. So the walk always goes uphill, and sometimes downhill. Why does that work? Suppose that a crowd of walkers is spread like the posterior, and that one place is three times as probable as another. It holds three times as many walkers, but only a third of their proposals to
-# go to the other are taken, while all proposals to come back are. The two streams cancel, and the crowd stays as it is. Such methods are called *Markov chain Monte Carlo*, and the list of visited places is the *chain*.
+# and otherwise stay, and count the old place again. So a step uphill is always taken, and a step downhill sometimes. Only a ratio of posteriors appears, which is why their unknown constant does not matter.
+#
+# Why does that work? Suppose that a crowd of walkers is spread like the posterior, and that one place is three times as probable as another. It holds three times as many walkers, but only a third of their proposals to
+# go to the other are taken, while all proposals to come back are. The two streams cancel, and the crowd stays as it is. Such methods are called *Markov chain Monte Carlo*, and the list of visited places is the *chain*. Its first steps, the *burn-in*, still remember where it started, and are dropped.
 
 # %%
 random = np.random.default_rng(0)
@@ -161,17 +165,18 @@ here = posterior_at(walk[0])
 for _ in range(steps):
     proposal = walk[-1] + random.normal(0, step_size, 2)
     there = posterior_at(proposal)
-    if there > here * random.random():
+    # A random number from 0 to 1 is under there / here with just that probability.
+    if random.random() * here < there:
         walk.append(proposal)
         here = there
     else:
         walk.append(walk[-1])
 
 walk = np.array(walk)
-burn_in = steps // 100  # These first steps still remember the guess, and are dropped.
+burn_in = steps // 100
 
 # %% [markdown]
-# `nirb.calibrate` does the same with the package emcee ([Foreman-Mackey et al., 2013](https://doi.org/10.1086/670067)). It sends out some dozens of walkers, which take their step sizes from each other. To hold a parameter fixed, we give it a range of one value.
+# `nirb.calibrate` does the same with the package emcee ([Foreman-Mackey et al., 2013](https://doi.org/10.1086/670067)). It sends out some dozens of walkers, which take their step sizes from each other. To hold a parameter fixed, we give it a range of one value: `replace` copies it with other ends.
 
 # %%
 fixed = [
@@ -229,34 +234,46 @@ chapter.expect(
 #
 # ## Many data, and a model that is wrong
 #
-# If many measurements have independent errors, their likelihoods multiply, and the exponent of {eq}`bayes` becomes a sum of squares. Errors are seldom independent. With the misfits in a vector $r = d - u(\mu)$, the general form is
+# If many measurements have independent errors, their likelihoods multiply, and the exponent of {eq}`bayes` becomes a sum of squares, $-\tfrac12 \sum_i r_i^2 / \sigma_i^2$, of the *misfits* $r_i = d_i - u_i(\mu)$. But errors are seldom independent. With the misfits in a vector $r$, the general form is
 #
 # $$
 # \exp\!\big( -\tfrac12\, r^T C^{-1} r \big) \big/ \sqrt{\det C} .
 # $$ (likelihood)
 #
-# This is the likelihood that chose a Gaussian process's length scale. The *covariance matrix* $C$ has the variance of each misfit on its diagonal, which says how large a misfit we are ready to excuse. Its other entries say which misfits tend to go together. It is the sum of three parts:
+# This is the likelihood that chose a Gaussian process's length scale. The *covariance matrix* $C$ has the variance of each misfit on its diagonal, which says how large a misfit we are ready to excuse. Its other entries say which misfits tend to go together. If those are zero, we are back at the sum of squares.
+#
+# To see what they do, take two neighbouring heights. Each has its own noise of size $\sigma$, and both share one more error of size $s$. Then
+#
+# $$
+# C = \begin{pmatrix} s^2 + \sigma^2 & s^2 \\ s^2 & s^2 + \sigma^2 \end{pmatrix}, \qquad
+# r^T C^{-1} r = \frac{(r_1 + r_2)^2}{2\,(2 s^2 + \sigma^2)} + \frac{(r_1 - r_2)^2}{2 \sigma^2} .
+# $$ (two-misfits)
+#
+# Let $s$ be 300 m and $\sigma$ 30 m. If the model is 300 m too low at both places, this comes to about 1, as it would for a single measurement: the shared mistake counts once. If it is 300 m too low at one and 300 m too high at the other,
+# it comes to 200, because no shared error can excuse that.
+#
+# Our $C$ is the sum of three parts:
 #
 # - **The measurements' noise**, $\sigma^2$ on the diagonal.
 # - **The surrogate's error.** `calibrate` adds that by itself, from the error bars.
 # - **The simulator's own error**, called the [*discrepancy*](../book/glossary.md#discrepancy) after [Kennedy and O'Hagan (2001)](https://doi.org/10.1111/1467-9868.00294). Our Alps miss the real ones by hundreds of metres, and by about the same in neighbouring cells. To treat each cell as
 #   independent evidence would count one mistake many times.
 #
-# We give the discrepancy a size $s$ and a length $\ell$, over which it changes:
+# We give the discrepancy a size $s$ and a length $\ell$, over which it changes. Its part of $C$, for the places $i$ and $j$, is
 #
 # $$
-# C_{ij} = s^2 \exp\big( -\text{distance}_{ij} / \ell \big) .
+# C^\text{discrepancy}_{ij} = s^2 \exp\big( -\text{distance}_{ij} / \ell \big) .
 # $$ (discrepancy)
 #
 # That is a kernel, and says that the model's error is a random map whose patches are about $\ell$ wide. A misfit that covers one patch then counts about once, however many measurements lie in it.
 #
-# Finally, the model knows no sea level, and GNSS heights refer to a frame of their own. So each set of data gets a free offset: for every trial of the parameters, `calibrate` first
+# Finally, the model knows no sea level, and GNSS rates depend on which ground is taken to be at rest. So each set of data gets a free offset: for every trial of the parameters, `calibrate` first
 # takes from $r$ the constant that fits it best.
 #
 # ## Twins first
 #
-# A calibration always returns something, and on real data nobody can check it. So we first try it where we can. In a [*twin experiment*](../book/glossary.md#twin), the data come from a run whose parameters we know. We take a validation run, so the truth comes from the full solver and the surrogates have never seen it. We read
-# its topography on a coarse grid and its uplift at some random stations, and spoil both with an offset, noise and a discrepancy. The Cholesky factor turns independent random numbers into errors with the covariance $C$, just as it drew random curves from a kernel.
+# A calibration always returns something, and on real data nobody can check it. So we first try it where we can. In a [*twin experiment*](../book/glossary.md#twin), the data come from a run whose parameters we know, and we call each such case a *twin*. We take a validation run, so the truth comes from the full solver and the surrogates have never seen it. We read
+# its topography on a coarse grid and its uplift at some random stations, and spoil both with an offset, noise and a discrepancy. The Cholesky factor turns independent random numbers into errors with the covariance $C$, just as it drew random curves from a kernel: if $C = L L^T$ and $z$ holds standard normal numbers, then $L z$ has the covariance $C$.
 
 # %%
 spacing = 50  # km between the heights that we read
@@ -270,23 +287,30 @@ assumed = [(300.0, 100.0), (0.3, 100.0)]  # the discrepancy's size, and length i
 
 def distances(data):
     """The distance in km between every two places of a map, or every two stations."""
-    y, x = (coordinate.values.ravel() for coordinate in xr.broadcast(data.y, data.x))
-    return cdist(np.column_stack([x, y]), np.column_stack([x, y]))
+    y, x = xr.broadcast(data.y, data.x)  # a y and an x for every value
+    places = np.column_stack([x.values.ravel(), y.values.ravel()])
+    return cdist(places, places)
+
+
+def spoil(field, random, sigma, size, length):
+    """Add an offset, noise and a discrepancy."""
+    C = size**2 * np.exp(-distances(field) / length) + sigma**2 * np.eye(field.size)
+    error = np.linalg.cholesky(C) @ random.normal(size=field.size)
+    offset = size  # any constant would do
+    return field + offset + error.reshape(field.shape)
 
 
 def made_up_data(run, seed, stations=70):
+    """Spoilt heights on the coarse grid, and spoilt uplifts at random stations."""
     random = np.random.default_rng(seed)
-    places = {
-        c: ("station", random.uniform(run[c].min(), run[c].max(), stations))
-        for c in "xy"
-    }
-    exact, data = [run.topography.isel(thinned), run.uplift.interp(places)], []
-    for field, sigma, (size, length) in zip(exact, noise, assumed, strict=True):
-        C = size**2 * np.exp(-distances(field) / length) + sigma**2 * np.eye(field.size)
-        error = np.linalg.cholesky(C) @ random.normal(size=field.size)
-        offset = size  # any constant would do
-        data.append(field + offset + error.reshape(field.shape))
-    return data
+    x = random.uniform(run.x.min(), run.x.max(), stations)
+    y = random.uniform(run.y.min(), run.y.max(), stations)
+    heights = run.topography.isel(thinned)
+    rates = run.uplift.interp(x=("station", x), y=("station", y))  # at pairs of x and y
+    return [
+        spoil(heights, random, noise[0], *assumed[0]),
+        spoil(rates, random, noise[1], *assumed[1]),
+    ]
 
 
 # %% tags=["hide-input"]
@@ -352,14 +376,14 @@ chapter.expect(
 )
 
 # %% [markdown]
-# Each panel is a marginal. Where it is much narrower than the grey prior, the data have taught us something. Those are mostly the parameters that had long bars in [the last chapter](14_sensitivity.ipynb). A long bar is no promise, though: our first walk showed how the ice and the asthenosphere's viscosity can stand in for each other.
+# Each panel is a marginal. Where it is much narrower than the grey prior, the data have taught us something. Those are mostly the parameters that cause much of the fields' variance, and so had large Sobol indices in [the last chapter](14_sensitivity.ipynb). A large index is no promise, though: our first walk showed how the ice and the asthenosphere's viscosity can stand in for each other.
 #
 # A histogram that is as flat as its prior is no failure. It says, correctly, that these data know nothing about that parameter by itself. And the twins test only the method: their discrepancy
 # is of exactly the kind that we assumed, which nature's will not be.
 #
 # ## The real Alps
 #
-# Now the truth is unknown. We fit the real topography, and the uplift that [Sánchez et al. (2018)](https://doi.org/10.1594/PANGAEA.886889) measured by GNSS, at every second GNSS station in the order of the published table. The other stations are *held out*. They take no part in anything until the fit is
+# Now the truth is unknown. We fit the real topography, from the elevation map ETOPO5. The model has no water, so `dry=True` lets the sea floor rebound as if drained. We also fit the uplift that [Sánchez et al. (2018)](https://doi.org/10.1594/PANGAEA.886889) measured by GNSS, at every second station of their table. The other stations are *held out*. They take no part in anything until the fit is
 # final, and then they test it.
 
 # %%
@@ -388,8 +412,10 @@ say(
 # %% [markdown]
 # ### How wrong is the model?
 #
-# For the twins we knew the discrepancy's size and length. Now we must read them from the misfit. Its variance is the misfit's variance, less that of the noise. For the length we take all pairs of places at
-# a similar distance, and average the products of their misfits. That is their covariance, and over the variance it is their correlation. A plot of it against distance is called a *correlogram*. By {eq}`discrepancy`, it falls to $1/e$ at the distance $\ell$.
+# For the twins we knew the discrepancy's size and length. Now we must read them from the misfit, which is discrepancy plus noise. The variances of the two add up, so $s^2$ is the misfit's variance less $\sigma^2$.
+#
+# For the length, we sort all pairs of places into rings: those about 50 km apart, those about 100 km apart, and so on. In each ring we average the products of the two misfits. That is their covariance, to which the noise adds nothing, since it is independent from place to place.
+# Divided by $s^2$, it is their *correlation*, and a plot of that against distance is a *correlogram*. By {eq}`discrepancy`, it falls to $1/e$ at the distance $\ell$.
 
 # %%
 apart = np.arange(0, 400, 50)  # km
@@ -408,6 +434,7 @@ def correlogram(misfit, sigma):
     """The variance that is not noise, and its correlation at the distances `apart`."""
     total = float(np.mean(misfit**2))
     variance = max(total - float(np.mean(sigma**2)), total / 100)  # kept above zero
+    # Each pair's ring. The very closest pairs join the first.
     ring = np.round(distances(misfit) / apart[1]).clip(min=1)
     np.fill_diagonal(ring, 0)  # A place paired with itself would bring in its noise.
     products = np.outer(misfit, misfit)
@@ -416,9 +443,12 @@ def correlogram(misfit, sigma):
 
 
 def size_and_length(misfit, sigma):
+    """The discrepancy's size, and the distance at which its correlation is 1/e."""
     variance, correlation = correlogram(misfit, sigma)
-    falling = np.minimum.accumulate(correlation)
-    return np.sqrt(variance), np.interp(-1 / np.e, -falling, apart)
+    falling = np.minimum.accumulate(correlation)  # the lowest value so far
+    # np.interp needs rising values, so we change their sign.
+    length = np.interp(-1 / np.e, -falling, apart)
+    return np.sqrt(variance), length
 
 
 # %% [markdown]
@@ -599,8 +629,8 @@ chapter.expect(
 )
 
 # %% [markdown]
-# So the misfit that remains is the model's, and not the surrogates'. Read each row of the table from left to right. A constant is the rival that knows nothing, and a model earns trust only by beating it. The first two rows were fitted, and so were almost bound
-# to improve. The last row is the real test, since those stations had no say. The maps show where the misfit lies.
+# So the misfit that remains is the model's, and not the surrogates'. The table gives it as a root mean square, after taking out the offset. Read each row from left to right. A constant is the rival that knows nothing, and a model earns trust only by beating it. The first two rows were fitted, and so were almost bound
+# to improve. The last row is the real test, since those stations had no say. There, the step from the constant to the reference model shows what the physics is worth, and the next step what calibration has added. With so few stations, a gain of a few per cent could be chance. The maps show where the misfit lies.
 
 # %% tags=["hide-input"]
 level = (fine - checked.topography).mean()
@@ -632,7 +662,7 @@ show(
 )
 
 # %% [markdown]
-# The calibrated model has the arc, but is smoother than the real ground. Its uplift is one dome, while neighbouring stations often differ by more than any smooth model could follow.
+# The calibrated model has the arc, but is smoother than the real ground. Its uplift is one dome. The ground beside the dome sinks, because the mantle that flows back under the Alps comes from there. Neighbouring stations often differ by more than any smooth model could follow.
 # Held-out stations are a fair test of the pattern, but not a wholly independent one: each has fitted neighbours, with much the same discrepancy.
 #
 # ### How much does the ice explain?
@@ -645,7 +675,7 @@ altitude = at_stations(observed_topography(start))
 high, low = altitude > 1000, altitude < 500
 
 
-def lead(rate):
+def extra_uplift(rate):
     """The mean uplift of the mountains' stations, less that of the lowlands'."""
     return rate.where(high).mean("station") - rate.where(low).mean("station")
 
@@ -654,21 +684,24 @@ draws = posterior.isel(sample=slice(None, None, 1 + len(posterior.sample) // 400
 rebound = nirb.fit(train.rebound).predict(
     {p.name: draws[p.name].values for p in unknowns}
 )
-share = lead(at_stations(rebound)) / lead(rates)
+share = extra_uplift(at_stations(rebound)) / extra_uplift(rates)
 
 # %% tags=["hide-input"]
 left_over = (rates - at_stations(checked.uplift))[held_out].var() / rates[
     held_out
 ].var()
 say(
-    f"The {high.sum().item()} stations in the mountains rise {sci(lead(rates))} mm/yr faster than the {low.sum().item()} in the lowlands. "
+    f"The {high.sum().item()} stations in the mountains rise {sci(extra_uplift(rates))} mm/yr faster than the {low.sum().item()} in the lowlands. "
     "The ice accounts for **{1:.0f} %** of that, with a 90 % interval of {0:.0f} to {2:.0f} %. ".format(
         *100 * share.quantile([0.05, 0.5, 0.95]).values
     )
-    + f"The slabs account for {sci(100 * lead(at_stations(checked.slab_uplift)) / lead(rates), 1)} %. "
+    + f"The slabs account for {sci(100 * extra_uplift(at_stations(checked.slab_uplift)) / extra_uplift(rates), 1)} %. "
     f"Of the variance between held-out stations, {100 * left_over:.0f} % remains unexplained."
 )
 if chapter.full():
+    say(
+        "The stations also measure horizontal motion, which gives the model one more test."
+    )
     moving = {"measured": stations, "modelled": at_stations(checked[["east", "north"]])}
     moving = {name: (v.east + 1j * v.north).values for name, v in moving.items()}
     moving = {name: velocity - velocity.mean() for name, velocity in moving.items()}
@@ -701,7 +734,11 @@ if chapter.full():
     say(
         f"The stations move relative to each other by {sci(speed['measured'])} mm/yr rms, and in the model by {sci(speed['modelled'])}. "
         f"Taking the model away leaves **{100 * unexplained:.0f} %** of the horizontal variance"
-        + (", so it explains none of that motion." if unexplained >= 1 else ".")
+        + (
+            ", which is more than there was. So the model explains none of that motion."
+            if unexplained >= 1
+            else "."
+        )
     )
 
 # %% [markdown]
@@ -788,6 +825,7 @@ _ = chapter.asset("front.png").write_bytes(chapter.png(figure))
 # %% tags=["solution"]
 def widths(posterior):
     """The posterior's standard deviations, in per cent of the prior's."""
+    # Positions spread evenly from 0 to 1 have a standard deviation of 1 / sqrt(12).
     return {
         f"`{p.name}`": sci(
             100 * np.sqrt(12) * float(p.to_unit(posterior[p.name]).std())
@@ -796,6 +834,7 @@ def widths(posterior):
     }
 
 
+# hypot gives sqrt(noise**2 + size**2), for topography and for uplift.
 inflated = np.hypot(noise, [size for size, _ in assumed]).tolist()
 naive = calibrated(made_up_data(truths[0], seed=0), inflated, discrepancy=None)
 table(pd.DataFrame({"width (%)": widths(twins[0]), "by the shortcut": widths(naive)}))
