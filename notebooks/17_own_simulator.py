@@ -20,6 +20,7 @@
 # ```
 #
 # Each `shell("...")` below runs one command in a folder that starts out empty. In a terminal, type what stands between the quotes.
+# The first command writes this chapter's example into that folder: a solver, its input file, and a few tables that we open as we need them.
 
 # %%
 import numpy as np
@@ -43,9 +44,10 @@ shell("nirb example")
 #
 # Rain that sinks into a mountain raises the water table there, so groundwater flows from under the summits towards the valleys. Some
 # of it takes a deep path. The ground warms by about 30 °C with each kilometre of depth, and the water warms with it. If it then meets
-# a fault, a sheet of broken rock that lets water pass easily, it rises too fast to cool down again, and comes out as a warm spring.
+# a fault, a sheet of broken rock that lets water pass easily, it rises too fast to lose all that heat again, and comes out as a warm spring.
 #
-# The file `spring.py` simulates this in a vertical section. Its geometry and all its values are our choice.
+# The file `spring.py` simulates this in a vertical section. It divides the section into a *mesh* of triangles, and computes the fields at
+# their corners, the *nodes*. Its geometry and all its values are our choice.
 
 # %% tags=["hide-input"]
 import shutil
@@ -163,7 +165,8 @@ shell.show("study.yml", "yaml")
 # Under `forward` stands the recipe for one run: fill in the templates, start the command, and read the output. A run that takes more
 # seconds than `time_limit` is stopped, and counts as failed.
 #
-# A [profile](../book/glossary.md#profile) sets the size of the study. The number of `layers` in the mesh is a *setting*: it goes into the
+# A [profile](../book/glossary.md#profile) sets the size of the study. The commands use `quick`, unless the environment variable
+# `NIRB_PROFILE` is set to `full`. The number of `layers` in the mesh is a *setting*: it goes into the
 # template like a parameter, but is the same in all runs. The [reference page](../book/manifest.md) has all the keys.
 #
 # ## Try one run first
@@ -179,6 +182,7 @@ places = pd.read_csv(shell.folder / "places.csv", header=0, names=["name", "x", 
 
 def at_places(run):
     """The temperatures at the spring and the planned well, from those at the nodes."""
+    # griddata interpolates between scattered points.
     return griddata((run.x, run.y), run.temperature, (places.x, places.y))
 
 
@@ -258,7 +262,11 @@ shell("nirb run study.yml runs.csv -o snapshots.nc")
 shell("nirb fit snapshots.nc --field temperature --field head -o model.nc")
 
 # %% [markdown]
-# Each field has its own modes, units and error. That error comes from [cross-validation](../book/glossary.md#cross-validation), in which
+# Each field has its own modes, units and error. The line `regressor` names what predicts the coefficients: [Gaussian processes](02_gaussian_processes.ipynb),
+# which are smooth interpolations that come with error bars. The fit chooses their details by itself, such as the kernel in the brackets
+# and the scale on which it reads each parameter. You need not act on those.
+#
+# The error at the end comes from [cross-validation](../book/glossary.md#cross-validation), in which
 # training runs are left out in turn and predicted from the others. The validation runs give a second, independent measure.
 # The two can differ widely where a few runs in a corner of the ranges carry most of the error. Then trust the larger one.
 
@@ -269,7 +277,11 @@ shell("nirb validate model.nc snapshots.nc -o report.html")
 # Read three things here. First, the [RMSE](../book/glossary.md#rmse), the typical error, must be far below the
 # [baseline](../book/glossary.md#baseline), which is the error of always answering with the mean run. Second, the worst run must be
 # acceptable too, since your question may fall just there. Third, the error bars should [cover](../book/glossary.md#coverage) about
-# 95 % of the values or more, because the analyses below rely on them. The page `report.html` has the same numbers, with figures such as this.
+# 95 % of the values, because the analyses below rely on them. A few runs measure that only roughly, but far less would mean that the
+# surrogate is too sure of itself.
+#
+# The other lines help when the error is too large. As in the first chapter, *truncation* is cured by more modes, and *regression* mostly by more
+# runs. The [scaled MSE](../book/glossary.md#scaled-mse) is there for comparing with the papers. The page `report.html` has the same numbers, with figures such as this.
 
 # %% tags=["hide-input"]
 model = nirb.load(shell.folder / "model.nc")
@@ -280,7 +292,7 @@ show(
     in_metres(
         figures.worst_run(heat, validation.temperature[int(errors.worst_run)], errors)
     ),
-    "The worst validation run of the temperature, on the solver's own triangles.",
+    "The worst validation run of the temperature, and its error. The last panel is the typical error at each place, over all validation runs.",
     alt="Simulated and predicted sections that look alike, and two maps of their small difference.",
 )
 say(
@@ -293,13 +305,13 @@ chapter.expect(
 )
 
 # %% [markdown]
-# Even in the worst run, only the map of their difference tells the simulation from the prediction. That map is worth a look for its
+# Even in the worst run, only the map of their difference tells the simulation from the prediction. The lower maps are worth a look for their
 # pattern. An error far from the places that you care about may do no harm, and one that sits on your well calls for more runs.
 #
 # ## Predict, and share
 #
-# The command `predict` takes a table with a row for each case. It may come straight from a spreadsheet, with semicolons and decimal
-# commas.
+# The command `predict` takes a table with a row for each case. Ours has commas, but one that a spreadsheet saved with semicolons and
+# decimal commas works too. The option `--uncertainty` adds a field with the surrogate's error bar. The command `explore` makes a web page with sliders.
 
 # %% tags=["hide-input"]
 shell.show("cases.csv", "text")
@@ -366,15 +378,17 @@ shell.show("boreholes.csv", "text")
 # the measurement. An empty cell means that nothing was measured. At the spa, water flows over the top of the pipe, so we only know that
 # the head is *more* than that height. Such a value is called *censored*, as is a concentration under a detection limit, like `<0.001`.
 #
-# Calibration gives each combination of parameters a weight, its *likelihood*, by how well it explains the table. With the predictions
+# Before we look at these data, all values in the manifest's ranges are equally likely, on each parameter's own scale. That is the *prior*.
+# Calibration then gives each combination of parameters a weight, its *likelihood*, by how well it explains the table. With the predictions
 # $u_i$, the measured values $d_i$ and the lower limits $L_j$, that is
 #
 # $$
 # \prod_i \exp\!\Big( -\frac{(d_i - u_i)^2}{2 \sigma_i^2} \Big) \;\times\; \prod_j \Phi\Big( \frac{u_j - L_j}{\sigma_j} \Big) .
 # $$ (own-likelihood)
 #
-# A factor of the first kind falls off on both sides of a measurement. In the second kind, $\Phi$ is the cumulative normal distribution:
-# it is near 0 for a prediction well under the limit, and near 1 for any that is well above it. The command also counts the surrogate's
+# A factor of the first kind falls off on both sides of a measurement. A factor of the second kind is the chance that the prediction,
+# plus a normal error, comes out above the limit. That is given by the cumulative normal distribution $\Phi$, which
+# is near 0 for a prediction well under the limit, and near 1 for any that is well above it. The command also counts the surrogate's
 # own error, which {eq}`own-likelihood` leaves out. It returns thousands of combinations, drawn in proportion to their weights: a
 # sample of the [posterior](../book/glossary.md#posterior).
 
@@ -385,7 +399,7 @@ shell("nirb calibrate model.nc boreholes.csv -o posterior.nc")
 posterior = xr.load_dataset(shell.folder / "posterior.nc")
 show(
     posteriors.corner(posterior),
-    "The corner plot. On the diagonal, each parameter's posterior is blue and its prior grey. Below it, the contours hold 68 % and 95 % of the samples of each pair.",
+    "A corner plot, whose axes show only the part of each range that the posterior fills. On the diagonal, each parameter's posterior is blue and its prior grey. Below it, the contours hold 68 % and 95 % of the samples of each pair.",
     alt="A triangle of panels with four histograms and six clouds, of which several are slanted.",
 )
 together = np.corrcoef(np.log(posterior.k_rock), posterior.conductivity)[0, 1]
@@ -395,7 +409,8 @@ say(
 chapter.expect(together > 0.5, "permeability and conductivity trade off")
 show(
     posteriors.residuals(posterior),
-    "The measurements against the best fit, and what that fit leaves over. The grey band is two standard deviations wide on each side.",
+    "Left: the measurements against the predictions of the parameters that fit best. Right: the residuals, which are measured less predicted, over their standard deviations. "
+    "The grey band reaches two of those on each side. The triangle and the open circle are the spa's censored head, whose residual is zero as long as the limit is kept.",
     alt="For temperature and for head, points along a diagonal, and residuals that scatter around zero.",
 )
 say(
@@ -404,9 +419,10 @@ say(
 chapter.expect(posterior.misfit < 1.5, "the stated errors explain the residuals")
 
 # %% [markdown]
-# The slanted clouds in the corner plot show that the data fix combinations of parameters better than the parameters themselves. More
-# permeable rock brings more cold water down, a higher conductivity warms it up again, and the boreholes see nearly the same. The first
-# exercise shows why.
+# A *corner plot* has a histogram for each parameter, and a cloud of the samples for each pair. A round cloud would mean that the two are known
+# independently. Ours are slanted, so the data fix combinations of parameters better than the parameters themselves. More
+# permeable rock brings more cold water down. But if the conductivity and the heat flow are larger too, more heat arrives to warm that water,
+# and the boreholes see nearly the same. The first exercise shows why.
 #
 # Always look at the residuals before you believe a posterior. Here they scatter within their band, so the stated errors explain them.
 # The misfit is then about 1, or somewhat less, because the fit has absorbed part of the noise. A misfit of 3, or a borehole that lay far to one side, would mean that the simulator
@@ -429,7 +445,10 @@ shell(
 )
 
 # %% [markdown]
-# There is no magic in that probability. With $N$ draws $\mu_n$ of the parameters, it is
+# In both tables, the columns with a percentage are *quantiles*: 5 % of the draws are colder than the first, and 95 % colder than the last. The
+# `spread` is their standard deviation, and `above` is the probability that we asked for.
+#
+# There is no magic in that probability. With $N$ draws $\mu_n$ of the parameters, and the limit $L$, it is
 #
 # $$
 # P = \frac1N \sum_{n=1}^N \big[\, u(\mu_n) + s(\mu_n)\, z_n > L \,\big] ,
@@ -491,12 +510,13 @@ chapter.expect(new.spread < old.spread / 2, "the boreholes narrow the forecast g
 # ## When it gets serious
 #
 # **The runs already exist**, say from a cluster's queue. Then `nirb collect` reads them by the names in your table, as in the second
-# exercise. Or let `nirb run --scheduler ADDRESS` send them to a Dask cluster. Snapshots that are larger than memory are read in blocks.
+# exercise. Or let `nirb run --scheduler ADDRESS` send them to other machines through Dask, a Python library for
+# computing on a cluster. Snapshots that are larger than memory are read in blocks.
 #
 # **Some runs fail.** They are listed with their parameters and logs, and the same command retries only those. Going on without them takes
 # `--skip-failed`. Think first, because runs seldom fail at random, and the surrogate will still answer in the corner where they did.
 #
-# **The geometry is a parameter**, such as the dip of the fault. Then let the mesh stretch with it, and keep the same nodes and cells in
+# **The geometry is a parameter**, such as the fault's *dip*, the angle at which it descends. Then let the mesh stretch with it, and keep the same nodes and cells in
 # every run. The surrogate learns the field node by node, and predicts the nodes' positions too. Do not move such results onto a fixed
 # grid: there the fault would sweep across the cells, and a sharp feature that moves needs many modes. Boreholes and the places of `--at`
 # stay fixed in space while the mesh moves past them. [The next chapter](18_doublet.ipynb) does this with the distance between two wells.
@@ -510,7 +530,7 @@ chapter.expect(new.spread < old.spread / 2, "the boreholes narrow the forecast g
 # ## Summary
 #
 # - A template and a manifest are all that a new simulator needs. Check one run and its mesh before you pay for the rest.
-# - `sample` and `run` are the expensive part, and no run is ever made twice. `fit` and `validate` give a surrogate with a known error.
+# - `sample` and `run` are the expensive part, and a finished run is never repeated. `fit` and `validate` give a surrogate with a known error.
 # - `sobol` says what matters, `calibrate` what the data allow, and `propagate` how probable an outcome is.
 # - Data can fix a forecast well even where they fix the parameters badly. Pass on the posterior's samples, and look at the residuals first.
 #
@@ -575,6 +595,7 @@ import subprocess
 import sys
 
 template = (shell.folder / "input.toml").read_text()
+# Python's format fills in single braces. A coarse mesh will do for this exercise.
 template = template.replace("{{", "{").replace("}}", "}")
 for name, row in pd.read_csv(shell.folder / "runs.csv", index_col="run")[:2].iterrows():
     folder = shell.folder / "done" / name
@@ -610,9 +631,10 @@ shell(collect, fails=True)
 # ```
 #
 # Here is a start. A measurement helps if, among the posterior's samples, its value goes together with the well's temperature. Let the two
-# have the covariance $C$, and the measured value the variance $V$. If they are roughly normal, a measurement with the error $\sigma$
-# lowers the variance of the well's temperature by $C^2 / (V + \sigma^2)$, whatever value it turns out to have. The surrogate gives $C$ and
-# $V$ for every node at once.
+# have the covariance $C$, and let the temperature at the measured place have the variance $V$. A reading with the error $\sigma$ then has the
+# variance $V + \sigma^2$. The straight line that best predicts the well from the reading has the slope $C / (V + \sigma^2)$. The variance that
+# this line explains is the slope squared times the reading's variance, or $C^2 / (V + \sigma^2)$. If both are roughly normal, the well's variance
+# falls by just that, whatever the reading turns out to be. The surrogate gives $C$ and $V$ for every node at once.
 
 # %% tags=["solution"]
 some = posterior.isel(sample=slice(None, None, 4))
@@ -620,8 +642,9 @@ everywhere = nirb.load(shell.folder / "model.nc")["temperature"].predict(some)
 target = wells.predict(some).isel(point=-1, drop=True)
 sigma = 1.5
 gain = xr.cov(everywhere, target, "sample") ** 2 / (everywhere.var("sample") + sigma**2)
-left = np.sqrt(target.var() - gain)
+left = np.sqrt(target.var() - gain)  # the well's standard deviation that is left
 
+# The height of the ground, by the formula in make_mesh.
 x = left.x
 ground_level = np.where(x < 8000, 750, 250) * (
     1 - np.cos(np.pi * np.interp(x, [0, 8000, 12000], [1, 0, 1]))
