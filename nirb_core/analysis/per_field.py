@@ -28,7 +28,10 @@ def each_field(model: Model, analyse: Callable[[str, Surrogate], xr.Dataset]) ->
         if "time" in result.dims and clocks and not clocks[0].equals(result.indexes["time"]):
             with_time = [key for key, coord in result.coords.items() if "time" in coord.dims]
             result = result.rename({key: f"{name}_{key}" for key in with_time})
-        results.append(result.rename_vars({key: f"{name}_{key}" for key in result.data_vars}))
+        result = result.rename_vars({key: f"{name}_{key}" for key in result.data_vars})
+        if taken := [key for key in result.data_vars if any(key in other for other in results)]:
+            raise ValueError(f"Two results would be called {taken[0]!r}: take one field at a time.")
+        results.append(result)
     try:
         return xr.merge(results, compat="equals", join="exact")
     except ValueError as error:

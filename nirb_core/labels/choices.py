@@ -1,8 +1,8 @@
 """The choices of a categorical parameter or a switch, and the ways in which people spell them."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -48,10 +48,7 @@ def index_of(label: Any, choices: tuple[Choice, ...]) -> int | None:
     if is_switch(choices):
         return SPELLINGS.get(text)
     if not isinstance(choices[0], str):
-        with suppress(ValueError):
-            near = np.isclose(float(text.replace(",", ".")), choices, rtol=1e-7, atol=0)
-            return int(near.argmax()) if near.any() else None
-        return None
+        return _index_of_number(text, choices)
     if label in choices:
         return choices.index(label)
     alike = [i for i, choice in enumerate(choices) if plain_text(choice) == text]
@@ -60,3 +57,14 @@ def index_of(label: Any, choices: tuple[Choice, ...]) -> int | None:
         words = [SPELLINGS.get(plain_text(choice)) for choice in choices]
         alike = [words.index(position)] if sorted(map(str, words)) == ["0", "1"] else []
     return alike[0] if len(alike) == 1 else None
+
+
+def _index_of_number(text: str, choices: tuple[Choice, ...]) -> int | None:
+    """A comma is a decimal one, unless it could as well separate the thousands of a choice."""
+    try:
+        near = np.isclose(float(text.replace(",", ".")), choices, rtol=1e-7, atol=0)
+    except ValueError:
+        return None
+    if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text) and float(text.replace(",", "")) in choices:
+        return None
+    return int(near.argmax()) if near.any() else None

@@ -49,6 +49,11 @@ def predictions(
         raise ValueError("The field is steady: it takes no time.")
     if times and "time" in cases:
         raise ValueError("The table has a column 'time', so it needs no other times.")
+    if uncertainty and (taken := [name for name in model if f"{name}_uncertainty" in model]):
+        raise ValueError(
+            f"The uncertainty of {taken[0]} would replace the field {taken[0]}_uncertainty. "
+            "Predict one at a time, with --field."
+        )
     moments = _moments(times)
 
     def answer(rows: pd.DataFrame) -> xr.Dataset:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import xarray as xr
 
 import nirb_core as nirb
@@ -44,7 +45,8 @@ class Assessment:
             ("Baseline", self._size(errors.baseline_rmse), "RMSE of always giving the mean run"),
         ]
         if errors.run_rmse.notnull().any():  # A surrogate of points does not know them.
-            meaning = f"RMSE of run {errors.run_rmse.idxmax().item()}, when left out"
+            worst = errors["sample"].values[np.nanargmax(errors.run_rmse.values)]
+            meaning = f"RMSE of run {worst}, when left out"
             rows.append(("Worst run", self._size(errors.run_rmse.max()), meaning))
         return rows + self._resampling()
 

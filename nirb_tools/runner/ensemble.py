@@ -127,6 +127,10 @@ def run_design(
         raise ValueError(f"{both.pop()!r} is a parameter of {manifest.name}, not a setting.")
     model = forward_model(manifest)
     rows = design[list(manifest.ranges)].to_dict("index")
+    for p in (p for p in manifest.parameters if p.choices):
+        as_written = {choice: choice for choice in p.choices}  # A column makes 1.0 of 1 beside 2.5.
+        for values in rows.values():
+            values[p.name] = as_written.get(values[p.name], values[p.name])
     jobs = {str(name): job_for(model, {**settings, **values}) for name, values in rows.items()}
     progress = Progress(jobs, list(manifest.ranges), _uneven_ends(manifest), skip_failed)
     if scheduler:

@@ -71,7 +71,7 @@ def read_points(path: Path, model: Surrogate | MultiSurrogate) -> pd.DataFrame:
         raise ValueError("The model has no space in which points could lie.")
     present = _present(path, [name for name in coordinates if not name.endswith("_cell")])
     units = {name: coordinates[name] or "" for name in present}
-    labels = [name for name in NAMES if name not in present]
+    labels = [name for name in (*NAMES, "station", "site") if name not in present]
     texts = [*labels, *(name for name in present if coordinates[name] is None)]
     table = read_table(path, units, dict.fromkeys(labels, ""), texts)
     names = next((table[name] for name in labels if name in table), table.index)
