@@ -38,9 +38,8 @@ chapter.begin()
 # ## The task
 #
 # The simulator computes the height of the Alps from the densities of six rock units and the viscosities of two. Light
-# crust floats high and a dense slab pulls the surface down, both almost in proportion to their densities. The
-# viscosities decide how far the surface has got towards that balance, and their effect is far from linear. A good
-# network must be straight in six directions and curved in two.
+# crust floats high and a dense *slab*, a piece of plate that hangs in the mantle, pulls the surface down, both almost in proportion to their densities. The
+# viscosities decide how far the surface has got towards that balance, and their effect is far from linear. So a good network must be almost linear in six of its inputs, and curved in the other two.
 #
 # We prepare the data as in the first chapter, with one addition. A search compares many candidates, and picks the one
 # with the lowest score. Every score is the candidate's true error plus some luck, so the winner is partly the best
@@ -52,6 +51,9 @@ chapter.begin()
 # | the fitted runs, four fifths of the training runs | the modes and the network's weights |
 # | the held-out runs, the other fifth | the hyperparameters |
 # | the validation runs | nothing: they only measure the result |
+#
+# `simulate` returns the study's training and validation runs, each labelled with its parameters. The function `inputs` shifts and scales every parameter to a mean of 0
+# and a spread of 1, and `snapshots` removes the mean run. Both take their means from the fitted runs alone, so that the held-out runs stay unseen.
 
 # %%
 train, validation = (runs.topography for runs in simulate("alps_combined"))
@@ -61,6 +63,7 @@ fitted, held = train[~is_held], train[is_held]
 
 def parameters(runs):
     """A row for each run. Of a viscosity we take the logarithm."""
+    # Of the runs' labels, the parameters are those that carry a range.
     columns = [c for c in runs.coords.values() if "parameter_range" in c.attrs]
     return np.column_stack([np.log(c) if c.scale == "log" else c for c in columns])
 
@@ -75,7 +78,7 @@ def snapshots(runs):
 
 
 # %% [markdown]
-# The network's outputs are the [coefficients](../book/glossary.md#coefficient) of the modes. We divide them all by one number, which brings them to a
+# The network's outputs are the [coefficients](../book/glossary.md#coefficient) of the modes, of which we keep enough for a [tolerance](../book/glossary.md#tolerance) of 0.1 %. We divide all coefficients by one number, which brings them to a
 # size of about one and keeps their proportions. Scaling each by its own spread would make the last mode, which hardly
 # matters, as important to the training as the first.
 
@@ -145,20 +148,23 @@ show(
 # Random search trains every candidate to the end, although most show early that they are bad. *Successive halving*
 # ([Jamieson and Talwalkar, 2016](https://proceedings.mlr.press/v51/jamieson16.html)) runs a tournament instead. It trains many candidates briefly and scores them. The best third go on from
 # where they stopped, until they have had three times as many [epochs](../book/glossary.md#epoch), and so on. The name has stuck, although a factor
-# of $\eta = 3$ is more usual than 2. If $n$ candidates start, and the last round is number $s$ and ends at $R$ epochs, then round
+# of $\eta = 3$ is more usual than 2. (This $\eta$ is not the learning rate, but the letter is customary for both.)
+# If $n$ candidates start, and the last round is number $s$ and ends at $R$ epochs, then round
 # $i = 0, \dots, s$ has
 #
 # $$
 # n_i = \frac{n}{\eta^{\,i}} \text{ candidates,} \qquad R_i = \frac{R}{\eta^{\,s - i}} \text{ epochs.}
 # $$ (tuning-rounds)
 #
-# The product $n_i R_i$ is the same in every round. So the many bad candidates together cost about as much as the one
-# good one, instead of $n$ times as much.
+# For example, nine candidates get one epoch, three of them go on to three epochs, and one to nine. The product $n_i R_i = n R / \eta^s$ is the same in every round, and
+# a round costs at most that, since its candidates keep the epochs that they have had. So the $s + 1$ rounds cost at most $(s + 1)\, n R / \eta^s$ epochs, where
+# training every candidate to the end would cost $n R$. In the example that is at most 27 epochs in place of 81.
 #
 # The risk is to drop a slow starter. A network with a small learning rate looks poor after one epoch, and might have
 # won in the end. How early can we safely judge? Nobody knows for a new problem, so *Hyperband*
 # ([Li et al., 2018](https://jmlr.org/papers/v18/16-558.html)) tries every answer. It runs one tournament, called a *bracket*, for each $s$ from the largest
-# possible, $s_{\max}$, down to 0. To give all brackets about the same cost, bracket $s$ starts with
+# possible, $s_{\max}$, down to 0. The largest is the one whose first round lasts a single epoch, so that $R = \eta^{s_{\max}}$. That bracket starts with
+# $\eta^{s_{\max}}$ candidates and ends with one, for at most $(s_{\max} + 1)\, R$ epochs. We give every bracket that budget. Setting the cost above equal to it, bracket $s$ starts with
 #
 # $$
 # n = \frac{s_{\max} + 1}{s + 1}\, \eta^{\,s}
@@ -214,8 +220,7 @@ say(
 # %% [markdown]
 # The coloured area of a panel is its cost. The boldest bracket, on the left, looks at the most candidates and judges
 # them on the least evidence. The last never judges early at all: it is a small random search. If early scores are a good
-# guide, the bold bracket finds the winner. If they mislead, we still have the cautious one, and have lost only a factor
-# of the number of brackets.
+# guide, the bold bracket finds the winner. If they mislead, we still have the cautious one. The price of this insurance is that the best bracket, whichever it is, gets only its share of the epochs.
 #
 # ## A search with Keras-Tuner
 #
@@ -255,7 +260,7 @@ def build(hp):
 # $z / (1 + e^{-z})$, which is ReLU with its corner rounded.
 #
 # With so few runs, one pass over the data is a single step, and Keras would spend far longer on its bookkeeping than on
-# that step. So we repeat the data, and let many steps count as one epoch. The score is `val_mse`, the mean squared error on
+# that step. So we repeat the data, and let many steps count as one epoch. The keyword `steps_per_execution` lets Keras take them all in one go. The score is `val_mse`, the mean squared error on
 # what Keras calls the validation data and we call the held-out runs. It must not be `val_loss`, which includes the
 # penalty on the weights and would favour whichever candidate has the weakest decay.
 #
@@ -281,7 +286,8 @@ with tempfile.TemporaryDirectory() as folder:
 # %% [markdown]
 # One candidate in one round is a *trial*. The tuner's *oracle*, the part that decides what to train next, has kept a
 # record of them all. Since the modes are orthonormal, the sum of the coefficients' squared errors is also the sum of the
-# cells' squared errors. That lets us turn each score into an [RMSE](../book/glossary.md#rmse) in metres.
+# cells' squared errors. A score is that sum divided by the number of modes. We divide it by the number of cells instead, take the root, and
+# multiply by `scale`, which gives an [RMSE](../book/glossary.md#rmse) in metres.
 
 # %%
 trials = pd.DataFrame(
@@ -398,6 +404,8 @@ chapter.expect(
 )
 
 # %% [markdown]
+# The picture is the same as before: a wide spread of first scores, of which the best few go on falling. Lines that cross are candidates that an earlier round ranked in the wrong order.
+#
 # The library's result is the better one, for three reasons that have little to do with the search. Its optimiser gets much
 # closer to the minimum. Its final fit uses the held-out runs too, now that they have done their job. And that fit averages six networks
 # from different random starts. The lesson holds widely: a search can only find the best of what its space contains, so
@@ -408,7 +416,7 @@ chapter.expect(
 # Hyperband draws its last candidate as blindly as its first. *Bayesian optimisation* is the name for searches that use
 # the scores so far to choose the next candidate. *BOHB* ([Falkner et al., 2018](https://proceedings.mlr.press/v80/falkner18a.html)) joins the two, and is what both
 # papers recommend: the name stands for Bayesian optimisation and Hyperband. It keeps Hyperband's brackets. But it ranks the finished trials of one length, calls the best 15 % good and the
-# rest bad, and smooths each group into a density: $\ell(c)$ says how common settings like $c$ are among the good trials, and $g(c)$
+# rest bad, and smooths each group into a *density*, which is a histogram without steps. For a choice $c$ of the hyperparameters, $\ell(c)$ says how common choices like it are among the good trials, and $g(c)$
 # among the bad. The next candidate is the one, of many drawn near the good trials, that has the largest ratio
 #
 # $$
@@ -451,7 +459,7 @@ show(
 )
 
 # %% [markdown]
-# The proposal lands where the good trials gather, although no curve was fitted to the scores. Only their order was used,
+# The proposal lands where the good trials gather. It need not be at the highest peak of $\ell$, since a lower peak wins if it has fewer bad trials around it. No curve was fitted to the scores. Only their order was used,
 # so one training that blew up does no harm. The real method does this in all five dimensions at once. It needs some
 # trials before it can begin, and it still draws a third of its candidates blindly, in case its first impression was wrong.
 #
@@ -540,21 +548,22 @@ chapter.expect(
 )
 
 # %% [markdown]
-# The left panel shows what a search believes, and can only fall. The right panel shows what it got. Read the spread
+# The left panel shows what a search believes, and can only fall. The right panel shows what it got. Do not compare the heights of the two panels: the left scores single networks
+# that were fitted to four fifths of the runs, and the right scores averages of six that were fitted to all, on other runs. Read the spread
 # within each group of dots before you read the order of the groups: where they overlap, another set of seeds could
 # reverse it. A search can be no better than its score, and a score from a few held-out runs tells good candidates from
 # bad ones, but hardly one good candidate from another.
 #
 # No search gains much over the untuned network, and its winner can even be worse. That does not make tuning useless, as the bad trials in the brackets
-# show. It means that the library's defaults are already a good candidate for this problem, which is no accident: they
-# were developed on this book's studies. Tuning pays when you start far from a good network, as in plain Keras or on a new
+# show. It means that the library's defaults are already a good candidate for this problem, which is no accident: they were developed on this book's studies. Their layers differ in width, so they are not even in the space that we searched, and no search was sure to match them. Tuning pays when you start far from a good network, as in plain Keras or on a new
 # kind of problem.
 #
 # ## The book's networks
 #
 # The papers list their tuned networks in tables that were not available to us, so we searched for our own. The chapters that
 # follow the papers' [recipe](../book/glossary.md#recipe) use these settings, each for a single network. They were found on the training runs of the
-# full profile, or on those that we made with LaMEM, the 2025 paper's solver. As in the 2025 paper, the Alpine activations are held at the sigmoid.
+# full [profile](../book/glossary.md#profile), or on those that we made with LaMEM, the 2025 paper's solver. The Alpine networks use the sigmoid, as in that paper, so their activation was not searched.
+# A study's [manifest](../book/glossary.md#manifest) is the file that describes it.
 
 # %% tags=["hide-input"]
 four = {
@@ -619,6 +628,8 @@ chapter.timings(
 )
 
 # %% [markdown]
+# The two times say little about each other. Ours is that of a short search among small networks, and the paper notes that its own depends on the ranges that are searched.
+#
 # ## Summary
 #
 # - Hyperparameters are chosen on held-out training runs. The winner's score flatters it, so only untouched validation runs give its error.
@@ -628,7 +639,7 @@ chapter.timings(
 #
 # **Further reading.** [Bergstra and Bengio (2012)](https://jmlr.org/papers/v13/bergstra12a.html) make the case for random search.
 # [Li et al. (2018)](https://jmlr.org/papers/v18/16-558.html) introduce Hyperband, and [Falkner et al. (2018)](https://proceedings.mlr.press/v80/falkner18a.html) BOHB.
-# The library's BOHB is our own, on top of Keras-Tuner's Hyperband, with the shares that its authors' package uses.
+# The library's BOHB is our own, on top of Keras-Tuner's Hyperband, and takes the 15 % of good trials and the third of blind draws from the package of BOHB's authors.
 #
 # ## Exercises
 #
@@ -661,6 +672,8 @@ chapter.timings(
 #
 # Fit a single network of the library's to the runs `fitted`, with weight decays from 10⁻¹² to 10⁻². Plot its error on those runs and on the
 # held-out ones. Which end underfits, and does the other overfit?
+#
+# `nirb.fit(fitted, regressor="nn", settings={"members": 1, "weight_decay": 1e-8})` fits one network in place of six. To measure it on its own runs, `validate` needs `allow_training=True`.
 # ```
 
 # %% [markdown] tags=["solution"]
@@ -708,6 +721,9 @@ say(
 # Successive halving assumes that early scores predict late ones. Train the first nine candidates of `search` for 10, 30 and 270 epochs, and score
 # them on the held-out runs. Compute the *rank correlation* of each set of scores with the last: it is 1 if two lists put the
 # candidates in the same order, and about 0 if the orders are unrelated.
+#
+# Each row of `search.trials` is a trial. The `settings` of `nirb.fit` take its `activation`, `learning_rate` and `weight_decay`, the `epochs`, and `layers`, a list of
+# widths. A table of pandas gives rank correlations with `.corr("spearman")`.
 # ```
 
 # %% [markdown] tags=["solution"]
@@ -742,7 +758,7 @@ table({"epochs": agreement.index, "rank correlation": agreement.values})
 # :label: tuning-final
 #
 # The score is the weak point of every search in this chapter. Build a better last round: score the best few candidates again by
-# [cross-validation](../book/glossary.md#cross-validation), holding out each fifth of the training runs in turn. How often does the winner change? Over ten seeds, does
+# [cross-validation](../book/glossary.md#cross-validation), holding out each fifth of the training runs, a *fold*, in turn. How often does the winner change? Over ten seeds, does
 # that lower the validation error by more than the same epochs would if spent on a longer search? Then try it on the last day of the study `infiltration`.
 # ```
 

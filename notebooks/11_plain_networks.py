@@ -35,14 +35,14 @@ chapter.begin()
 # %% [markdown]
 # ## Two routes to the same form
 #
-# A network's last layer is linear. It takes the $m$ values $h_j(\mu)$ of the last hidden layer, and gives each cell $x$ its own
-# combination of them, plus a bias:
+# A network's last layer is linear. For the parameters $\mu$, the last hidden layer has $m$ values $h_j(\mu)$. The field $u$ in each cell $x$ is that cell's own
+# combination of them, plus a bias $b$:
 #
 # $$
 # u(x; \mu) \approx b(x) + \sum_{j=1}^{m} h_j(\mu)\, W_j(x) .
 # $$ (plain-form)
 #
-# Row $j$ of the weight matrix has one number for each cell, so it is a map, $W_j(x)$. Now compare NIRB:
+# Row $j$ of the weight matrix has one number for each cell, so it is a map, $W_j(x)$. Now compare NIRB, which adds $r$ modes, each times its coefficient $\alpha_i$, to the mean run $u_0$:
 #
 # $$
 # u(x; \mu) \approx u_0(x) + \sum_{i=1}^{r} \alpha_i(\mu)\, \psi_i(x) .
@@ -127,12 +127,14 @@ say(
 # %% [markdown]
 # Most of the field is the same in all runs. To be fair, we give both methods the same preparation: we standardise the
 # parameters, remove the mean run, and divide by one number, so that a snapshot has a length of about 1. What is left is a
-# matrix $Y$ with a row for each run. The plain network learns $Y$ itself. NIRB learns its coefficients.
+# matrix $Y$ with a row for each run. The plain network learns $Y$ itself. NIRB learns the coefficients of its rows. In the code, `x` is the matrix of
+# standardised parameters, as in the chapter on networks, and `x_new` and `y_new` belong to the validation runs. `timed` returns a function's result and the seconds that it took.
 
 
 # %%
 def parameters(runs):
     """A row for each run. Of a parameter on a log scale we take the logarithm."""
+    # Of the runs' labels, the parameters are those that carry a range.
     columns = [c for c in runs.coords.values() if "parameter_range" in c.attrs]
     return np.column_stack([np.log(c) if c.scale == "log" else c for c in columns])
 
@@ -159,8 +161,8 @@ modes, pod_seconds = timed(lambda: pod(y))
 
 # %% [markdown]
 # We judge a prediction for the validation runs by three numbers, all in °C. One is the [RMSE](../book/glossary.md#rmse). One is the same on the two boundaries alone.
-# The third is the *noise*, which we measure by the difference between the error and its mirror image. If every cell has an independent error of
-# size $s$, that difference has the size $\sqrt 2\, s$, while a symmetric error drops out of it.
+# The third is the *noise*, which we measure by the difference between the error and its mirror image. A symmetric error drops out of that difference. If every cell has an independent error of
+# size $s$, the variances of two cells add, and the difference has the size $\sqrt 2\, s$. So we divide it by $\sqrt 2$.
 
 
 # %%
@@ -186,8 +188,9 @@ def judge(predicted):
 #
 # As in the paper, both methods get the same hidden layers, and differ only in their outputs. We train them the usual way, with
 # Adam. Its learning rate falls to zero along a cosine, so that the weights come to rest instead of jittering about the
-# minimum. Adam ignores gradients that are smaller than its `epsilon`, and the gradient for one cell among thousands is tiny, so we
-# lower that too. Without these two measures we would be testing a badly trained network, and not the method.
+# minimum. Recall that Adam divides each step by $\sqrt q$, the recent size of the gradient. Keras adds a small `epsilon` to that, to avoid dividing by zero, which
+# stalls any weight whose gradient is smaller still. The gradient for one cell among thousands is tiny, so we lower `epsilon`. With `beta_2` we also let $q$ remember a hundred steps
+# in place of a thousand, so that it keeps up as the gradients shrink. Without such care we would be testing a badly trained network, and not the method.
 
 # %%
 import logging
@@ -200,7 +203,10 @@ width = 32
 
 
 def with_adam(x, y, x_new, steps, start="glorot_uniform"):
-    """Train on x and y, and predict for x_new. `start` sets the last layer's weights."""
+    """Train on x and y, and predict for x_new.
+
+    `start` sets the last layer's first weights. The default is Keras's random draw.
+    """
     keras.utils.set_random_seed(1)
     model = keras.Sequential(
         [
@@ -305,7 +311,7 @@ show(
 # %% [markdown]
 # This is the paper's observation. NIRB's error is a sum of modes, so it has the features of the temperature field: it is symmetric,
 # vanishes at the top and the base, and is sharp only along the edge of the salt. It need not be the smaller of the two. The plain network's error has a smooth part too, but with a grain on it that no physics explains.
-# The grain matters more than its size suggests. A heat flow is a *difference* between neighbouring cells, in which a smooth error nearly cancels and noise does not.
+# The grain matters more than its size suggests. A heat flow is proportional to the *difference* in temperature between neighbouring cells, in which a smooth error nearly cancels and noise does not.
 #
 # ## Where the noise comes from
 #
@@ -319,16 +325,17 @@ show(
 # $$ (plain-loss)
 #
 # where $\lVert \cdot \rVert^2$ is the sum of the squares of all entries. Our many neurons are smooth functions of only two parameters, so they
-# are much alike, and some combinations of them are almost zero for every run. Random numbers in those combinations hardly change $HW$. They
-# therefore hardly feel the gradient, and fade very slowly. They are the grain.
+# are much alike. Suppose that two of them differ by only about 0.01 in every run, and that the random start gives some cell the weight $+w$ on one and $-w$ on the other. That puts an error of $0.01\, w$
+# into the cell. The gradient that should remove it has the factor $H$ twice, once in $HW$ and once in $H^T$, so it is only about $0.01^2\, w$. Such errors are small, but they fade far more slowly
+# than the rest, and each cell has its own. They are the grain.
 #
-# But suppose that the training does reach a minimum. There the gradient is zero, and we can solve for $W$:
+# But suppose that the training does reach a minimum. There the gradient is zero, so $(H^T H + n \lambda I)\, W = H^T Y$, with the identity matrix $I$. We can solve that for $W$:
 #
 # $$
 # W = (H^T H + n \lambda I)^{-1} H^T\, Y .
 # $$ (plain-solution)
 #
-# Whatever $H$ is, this is some small matrix times $Y$. **At a minimum, every map of a plain network is a combination of
+# Whatever $H$ is, this is some small matrix times $Y$, so each row of $W$ is a weighted sum of the rows of $Y$. **At a minimum, every map of a plain network is a combination of
 # the training snapshots, just as a mode is.** No trace of the random start is left in it. If all snapshots are symmetric, so is
 # every prediction, and if all are zero on a boundary, so is every prediction. The noise is therefore a sign that the
 # training has not converged. Let us make it converge, and check.
@@ -337,7 +344,9 @@ show(
 #
 # Equation {eq}`plain-solution` is also the cure. We need not search for the last layer, which holds nearly all the weights, since one
 # small linear solve gives it exactly. We do that at every step, and let the optimiser move only the hidden weights $\theta$. This is called *variable projection*
-# ([Golub and Pereyra, 1973](https://doi.org/10.1137/0710036)). We add a tiny weight decay, without which there would be no single minimum. Otherwise the network is the same as before, with an output for every cell, and there is no SVD anywhere in it.
+# ([Golub and Pereyra, 1973](https://doi.org/10.1137/0710036)). We add a tiny weight decay, without which there would be no single minimum. In all else the network is the same as before, with an output for every cell, and there is no SVD anywhere in it.
+#
+# In the code, `theta` is one array that holds the first layer's matrix on top of the second's. A column of ones beside each layer's inputs lets its bias be one more row of weights.
 
 # %%
 decay = 1e-8
@@ -365,7 +374,8 @@ def predict(theta, x, y, x_new):
 
 # %% [markdown]
 # The gradient by $\theta$ is the backpropagation of [the chapter on networks](03_networks.ipynb), through two layers. We may treat $W$ as fixed in it,
-# although $W$ changes with $\theta$: the loss is at its minimum in $W$, so a small change of $W$ makes no difference.
+# although $W$ changes with $\theta$: the loss is at its minimum in $W$, so a small change of $W$ makes no difference. `D2` and `D1` are that chapter's $D$ for the second and the first layer.
+# We drop their last column, since no weights lead into the column of ones. `np.vdot(W, W)` is the sum of squares $\lVert W \rVert^2$.
 
 
 # %%
@@ -384,7 +394,7 @@ def loss_and_gradient(theta, x, y):
 # %% [markdown]
 # With only about a thousand weights left to move, we can afford a better optimiser than Adam. *L-BFGS* estimates the curvature of
 # the loss from its recent gradients, and so can follow a long, narrow valley. We borrow the library's. We give it the logarithm of the
-# loss, which has the same minimum, and keeps its slope while the loss falls through many powers of ten.
+# loss, which has the same minimum. Its gradient is that of the loss divided by the loss, and so does not dwindle while the loss falls through many powers of ten.
 
 # %%
 from nirb_core.networks.optimisers import lbfgs
@@ -406,6 +416,12 @@ def converge(x, y, seed=0):
 
     lbfgs(cost, np.random.default_rng(seed).normal(0, 0.15, shape).ravel(), evaluations)
     return history
+
+
+def trained(x, y, seed=0):
+    """The hidden weights at the end of the training."""
+    _, _, theta = converge(x, y, seed)[-1]
+    return theta
 
 
 targets = {"plain": y, "NIRB": y @ modes.T}
@@ -481,12 +497,13 @@ show(
 )
 
 # %% [markdown]
-# The loss is tiny from the first step: with the best last layer, even random hidden neurons fit so smooth a problem well. The later steps mostly shrink the weights,
-# which need not lower the validation error. But this time both curves become level, so the comparison no longer depends on where we stop. The plain network's noise and its error on
-# the boundaries have dropped to rounding, as {eq}`plain-solution` promised. And the two methods have become hard to tell apart.
+# The loss is tiny from the first step: with the best last layer, even random hidden neurons fit so smooth a problem well. The loss includes the penalty and sees only the training runs,
+# so a step that lowers it can raise the validation error for a while. But this time both curves become level, so the comparison no longer depends on where we stop. The plain network's noise and its error on
+# the boundaries have dropped to rounding, as {eq}`plain-solution` promised. And the two methods have become hard to tell apart, down to the details of their error maps.
 #
 # That is no coincidence. If we keep all modes, as the orthonormal rows of a matrix $\Psi$, then $Y = A \Psi$ exactly, where $A$ holds the
-# coefficients. Multiplying by $\Psi$ changes no lengths. So a last layer $B$ for the coefficients and the last layer $W = B \Psi$ for the cells have
+# coefficients. Put that into {eq}`plain-solution`, and the best last layer for the cells is $W = B \Psi$, where $B$ is the best last layer for the coefficients.
+# Since the modes are orthonormal, multiplying a row by $\Psi$ does not change its length. So
 #
 # $$
 # \lVert H W - Y \rVert = \lVert (H B - A)\, \Psi \rVert = \lVert H B - A \rVert , \qquad \lVert W \rVert = \lVert B \rVert .
@@ -495,10 +512,11 @@ show(
 # The two methods minimise the *same function* of the hidden weights. The POD only turns the axes, so that nearly all of
 # the data lie along a few of them, and drops the rest.
 #
-# What remains is the cost. Each step of the plain network works through every cell, and each step of NIRB through a few modes. Equation {eq}`plain-same` offers the plain
-# network a shortcut, too. It shows that the loss depends on the snapshots only through their lengths and the angles between them, that is through the small matrix $Y Y^T$. Any
-# matrix $C$ with $C C^T = Y Y^T$ can stand in for $Y$ while the hidden weights are trained. The Cholesky factorisation gives one, with only as many columns as
-# there are runs. It drops nothing, and needs no SVD.
+# What remains is the cost. Each step of the plain network works through every cell, and each step of NIRB through a few modes. But the plain network has a shortcut, too.
+# By {eq}`plain-solution`, both $W$ and $HW - Y$ have the form $MY$, with a matrix $M$ that depends only on $H$. And $\lVert MY \rVert^2$ is the sum of the diagonal of $M\, Y Y^T M^T$.
+# So the loss sees the snapshots only through $Y Y^T$, the small matrix of their dot products with each other. Any
+# matrix $C$ with $C C^T = Y Y^T$ can stand in for $Y$ while the hidden weights are trained. The *Cholesky factorisation*, a kind of square root of a matrix, gives such a $C$ with only as many columns as
+# there are runs. It drops nothing, and needs no SVD. We add a trace to the diagonal, since rounding could otherwise ask it for the root of a negative number.
 
 
 # %%
@@ -529,6 +547,7 @@ chapter.expect(near(on_cells, on_stand_in, 1.001), "the stand-in gives the same 
 # We draw one for each of four fields: the salt dome, the last temperatures of [the geothermal study](05_geothermal.ipynb), the last pressure heads of
 # [the infiltration](04_infiltration.ipynb), and the topography of [the Alps](07_alps_model.ipynb). For each number of runs we draw a few random subsets, and give the same subset to three contenders:
 # the converged plain network, NIRB with the same network from the same random start, and NIRB with the library's default, a [Gaussian process](02_gaussian_processes.ipynb).
+# The smallest subsets are too small on purpose, and the library may warn of that.
 
 # %%
 studies = {
@@ -545,11 +564,11 @@ studies = {
 
 def contest(train, validation, seed):
     x, y, x_new, y_new, size = prepare(train, validation)
-    plain = predict(converge(x, stand_in(y), seed)[-1][2], x, y, x_new)
+    plain = predict(trained(x, stand_in(y), seed), x, y, x_new)
 
     modes = pod(y)
     alpha = y @ modes.T
-    reduced = predict(converge(x, alpha, seed)[-1][2], x, alpha, x_new) @ modes
+    reduced = predict(trained(x, alpha, seed), x, alpha, x_new) @ modes
     return {
         "plain network": size * rms(plain - y_new),
         "NIRB, same network": size * rms(reduced - y_new),
@@ -643,7 +662,7 @@ chapter.expect(
 #
 # What does change the number of runs is the *regressor*, that is, what we assume about the way from one run to the next. A Gaussian process assumes a very smooth
 # response. Where that is true, as for the conduction of heat, it gains digits much faster than the networks. Where the
-# response is rougher its lead is smaller, and a network that is [tuned](10_tuning.ipynb), as ours is not, can beat it. And here the POD earns its place, because it turns thousands of outputs into a few, for which we can use any regressor that we like.
+# response is rougher its lead is smaller, and a better network than our simple one can rival it, as the library's does in [the chapter on tuning](10_tuning.ipynb). And here the POD earns its place, because it turns thousands of outputs into a few, for which we can use any regressor that we like.
 #
 # Our test has limits. On the infiltration and the Alps the loss is still creeping down when we stop, for both networks alike. The runs have little noise. When they have more, dropping the weak modes also filters it, and the last exercise asks what that is worth. It also says nothing about other designs of network, such as
 # those that know which cells are neighbours, or that take the position as an input. [The closing chapter](19_outlook.ipynb) tries one of those.
@@ -779,7 +798,7 @@ chapter.set_ups(
 # 1. The hidden layers have $6 \cdot 32 + 33 \cdot 32 = 1{,}248$. Each output adds 33, which makes 1,908 in all for the modes, and 33,001,248 for the cells.
 # 2. The mean run has the mass $M$, so each row of $Y$ sums to zero. By {eq}`plain-solution` so does each row of $W$, and hence each row of $HW$. Adding the mean back gives $M$.
 #    The same holds for NIRB, and for any *linear* equation that all runs satisfy.
-# 3. No. The amounts of the snapshots in a prediction may be negative, so an inequality is not inherited. [The chapter on trust](13_trust.ipynb) shows the cure.
+# 3. No. A prediction is a weighted sum of snapshots, and some of those weights may be negative, so an inequality is not inherited. [The chapter on trust](13_trust.ipynb) shows the cure.
 #
 # ```{solution-end}
 # ```
@@ -831,11 +850,11 @@ chapter.table_of_rows(
 
 # %% tags=["solution"]
 noisy = y + np.random.default_rng(0).normal(0, 0.05 / size, y.shape)
-tried = {"plain": predict(converge(x, stand_in(noisy))[-1][2], x, noisy, x_new)}
+tried = {"plain": predict(trained(x, stand_in(noisy)), x, noisy, x_new)}
 for r in (1, 2, 3, 5, 10):
     kept = pod(noisy)[:r]
     alpha = noisy @ kept.T
-    tried[f"NIRB, r = {r}"] = predict(converge(x, alpha)[-1][2], x, alpha, x_new) @ kept
+    tried[f"NIRB, r = {r}"] = predict(trained(x, alpha), x, alpha, x_new) @ kept
 chapter.table_of_rows(
     {name: {"RMSE (°C)": judge(answer)["RMSE"]} for name, answer in tried.items()}
 )

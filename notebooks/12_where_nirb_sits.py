@@ -91,10 +91,11 @@ show(
 # \underbrace{-\frac{d}{dx}\Big[ \big(1 + a\, g(x)\big) \frac{dh}{dx} \Big]}_\text{net flow to the sides} + \underbrace{b\, h}_\text{leakage} = \underbrace{f}_\text{rain} , \qquad h(0) = h(1) = 0 .
 # $$ (sits-aquifer)
 #
-# The function $g$ is a bump of height 1 at the lens. The two parameters are the lens's strength $a$ and the clay's leakiness $b$. All values are our choice.
+# The function $g$ is a bump of height 1 at the lens, so the transmissivity $T = 1 + a\, g$ is 1 in the sand and $1 + a$ in the middle of the gravel. The water below the clay stands at the level of the rivers, so the leakage is proportional to $h$. The two parameters are the lens's strength $a$ and the clay's leakiness $b$. All values are our choice.
 #
-# For finite differences we need one matrix, $D$, that takes the heads at the nodes to the slopes between them. Its transpose takes the flows between the nodes to the net
-# outflow at each node. With the values of $g$ on the diagonal of $G$, the equation becomes
+# For finite differences we cut the aquifer into $n$ intervals, and collect the heads at the $n - 1$ inner nodes in a vector $h$. One matrix, $D$, gives the slope in each interval:
+# $(Dh)_i = n\, (h_i - h_{i-1})$, with $h_0 = h_n = 0$. With the intervals' values of $g$ on the diagonal of a matrix $G$, the flows are $q = -(I + a\, G)\, D h$. The transpose of $D$ takes differences the other way round,
+# $(D^T q)_i = n\, (q_i - q_{i+1})$, which is what enters node $i$ from the left less what leaves it to the right. So the net outflow is $-D^T q$, and the equation becomes
 #
 # $$
 # A(a, b)\, h = f, \qquad A(a, b) = \underbrace{D^T D}_{A_0} + a\, \underbrace{D^T G D}_{A_1} + b\, \underbrace{I}_{A_2} .
@@ -155,7 +156,7 @@ show(
 #
 # ## The intrusive reduced basis method
 #
-# As in NIRB, we look for the answer among the combinations of $r$ modes. With the modes as the columns of $V$, that is $h \approx V \alpha$. NIRB would now learn the [coefficients](../book/glossary.md#coefficient) $\alpha$ from
+# As in NIRB, we look for the answer among the combinations of $r$ modes. With the modes as the columns of $V$, that is $h \approx V \alpha$. To keep the formulas short, we do not remove the mean run first. NIRB would now learn the [coefficients](../book/glossary.md#coefficient) $\alpha$ from
 # the runs. The original method asks the equation for them. If we put $V\alpha$ into {eq}`sits-affine`, something is left over, which is called the *residual*:
 #
 # $$
@@ -163,7 +164,7 @@ show(
 # $$ (sits-residual)
 #
 # It is the water that the approximation fails to account for at each node. With only $r$ unknowns we cannot make a thousand residuals zero, but we can impose $r$ conditions. *Galerkin projection* demands that the residual be
-# perpendicular to every mode, $V^T \rho = 0$. That gives $r$ equations for the $r$ coefficients:
+# perpendicular to every mode, $V^T \rho = 0$: each mode, used as a set of weights on the nodes, must find the water in balance. That gives $r$ equations for the $r$ coefficients:
 #
 # $$
 # (V^T A_0 V + a\, V^T A_1 V + b\, V^T A_2 V)\, \alpha = V^T f .
@@ -192,16 +193,18 @@ with_pod = galerkin(pod_modes[:, :r])
 # $\lVert e \rVert^2 = e^T A_0\, e$, which is the sum of the squares of $De$. The proof takes three steps.
 #
 # 1. Since $A h = f$, the error obeys the same equation as the head, with the residual in place of the rain: $A e = \rho$.
-# 2. The lens and the leakage only add positive terms, so $\lVert e \rVert^2 = e^T A_0\, e \le e^T A\, e = e^T \rho$.
-# 3. Write $e^T \rho$ as the product of the vectors $A_0^{1/2} e$ and $A_0^{-1/2} \rho$. It is at most the product of their lengths, and the first length is $\lVert e \rVert$.
+# 2. The lens adds $a\, (De)^T G\, (De)$ to $e^T A\, e$, and the leakage adds $b\, e^T e$. Neither can be negative, so $\lVert e \rVert^2 = e^T A_0\, e \le e^T A\, e = e^T \rho$.
+# 3. Let $z$ solve $A_0\, z = \rho$. Then $e^T \rho = e^T D^T D\, z$ is the dot product of $De$ and $Dz$, which is at most the product of their lengths. The first length is $\lVert e \rVert$, and the
+#    square of the second is $z^T A_0\, z = \rho^T A_0^{-1} \rho$.
 #
-# Dividing by $\lVert e \rVert$ leaves
+# Together, $\lVert e \rVert^2 \le \lVert e \rVert \sqrt{\rho^T A_0^{-1} \rho}$. Dividing by $\lVert e \rVert$ leaves
 #
 # $$
 # \lVert e \rVert \le \sqrt{\rho^T A_0^{-1} \rho} .
 # $$ (sits-bound)
 #
-# This is no estimate that holds in most cases, as a Gaussian process's error bar is. It holds for every $a \ge 0$ and $b \ge 0$, and a model with such a bound is called *certified*. In the code we divide both sides by
+# A statistical error bar holds in most cases. This bound holds always, for every $a \ge 0$ and $b \ge 0$, and a model with such a bound is called *certified*. Like a validation, it compares with the solver's answer, and knows nothing of the grid's own error.
+# It needs one solve with $A_0$, which `splu` makes quick by factorising that matrix once. In the code we divide both sides by
 # $\sqrt n$, which turns sums into means.
 
 # %%
@@ -223,6 +226,8 @@ def bound(h, a, b):
 # The POD needs all its runs beforehand, and then discards most of what they hold. With a bound we can do better. The *greedy* method starts from one run. It evaluates the bound at many
 # candidate parameters, which takes no simulation, and runs the simulator only where the bound is largest. That solution joins the basis, and the search is repeated. The QR factorisation below makes the
 # solutions orthonormal, without changing what they can be combined into.
+#
+# Our `bound` works on the whole grid, and in so small a problem it saves little beside a run. Serious codes use the affine form once more, to split it into small matrices that are computed offline.
 
 # %%
 candidates = nirb.latin_hypercube(parameters, 100).values
@@ -296,7 +301,7 @@ chapter.expect((bounds >= actual).all(), "the bound always holds")
 # A *physics-informed neural network*, or PINN ([Raissi et al., 2019](https://doi.org/10.1016/j.jcp.2018.10.045)), needs no solver at all. The network *is* the solution: it takes the position $x$ as an input, and returns the head there.
 # We can differentiate it by $x$, put it into {eq}`sits-aquifer`, and see how large the residual is. Training means changing the weights until the residual is small at many random *collocation points*.
 #
-# In its classical form a PINN solves the equation for one set of parameters, and must be trained again for the next. To make it a surrogate, we give it $a$ and $b$ as inputs too. Ours has one hidden layer:
+# In its classical form a PINN solves the equation for one set of parameters, and must be trained again for the next. To make it a surrogate, we give it $a$ and $b$ as inputs too. Ours has one hidden layer, whose neuron $j$ has four weights $w$, the last of them its bias, and the weight $v_j$ in the output:
 #
 # $$
 # \hat h(x; a, b) = x (1 - x) \sum_j v_j \tanh\big(w_{1j}\, x + w_{2j} \log a + w_{3j} \log b + w_{4j}\big) .
@@ -309,7 +314,7 @@ chapter.expect((bounds >= actual).all(), "the bound always holds")
 # $$ (sits-loss)
 #
 # No simulated head appears in it. PINNs usually get their derivatives by automatic differentiation, the chain rule that Keras applies to the weights. For so small a network, differences over a short distance do as well. Our equation is linear,
-# so we can work out the outflow of each neuron alone, and add them up with the weights $v_j$.
+# so we can work out the outflow of each neuron alone, and add them up with the weights $v_j$. The function `outflows` does that as our solver does, from the flows to a point just left and a point just right of each collocation point.
 
 # %%
 points = nirb.random_design([nirb.Parameter("x", 0, 1), *parameters], 1500, seed=2)
@@ -337,7 +342,7 @@ def residuals(weights):
 
 # %% [markdown]
 # Gradient descent is very slow on such a loss, because the second derivative makes it far steeper in some directions than in others. We give the PINN a stronger optimiser, the *Levenberg–Marquardt* method. It treats the residuals as linear
-# in a step $\delta$ of the weights, $\rho + J \delta$, where the *Jacobian* $J$ holds the derivative of each residual by each weight. It then takes the least-squares step, with a *damping* $\gamma$ that keeps the step short:
+# in a step $\delta$ of the weights, $\rho + J \delta$, where the *Jacobian* $J$ holds the derivative of each residual by each weight. That holds only for short steps, so it minimises the sum of the squares of $\rho + J \delta$, plus a *damping* $\gamma$ times that of $\delta$. Setting the gradient by $\delta$ to zero gives
 #
 # $$
 # (J^T J + \gamma I)\, \delta = -J^T \rho .
@@ -406,7 +411,8 @@ say(
 chapter.expect(missed[-1] < 0.01, "the PINN learns the head to better than 1 %")
 
 # %% [markdown]
-# The network has learnt the whole family of solutions from the equation alone. Its error falls with its residual, as {eq}`sits-bound` says it must, since that bound holds for any approximate solution. But progress soon
+# The network has learnt the whole family of solutions from the equation alone. The figure gives its residual as a share of the rain, and its error as a share of the head. Where both curves are level, steps were dropped and the damping was raised.
+# The proof of {eq}`sits-bound` holds for any approximate solution, so a residual that is small everywhere forces a small error, although not every step need lower both. But progress soon
 # becomes slow, and each further digit costs many times the steps of the one before. The PINN has taken over the solver's job, and does it with a nonlinear optimisation where the solver needed one linear solve.
 #
 # ## Side by side
@@ -534,7 +540,7 @@ chapter.table_of_rows(
 )
 
 # %% [markdown]
-# For a smooth front the singular values still fall along a straight line in this plot, that is, exponentially. But the line's slope is proportional to the front's width, so a front that is four times as sharp needs about four times
+# The table counts the modes that each family needs for three [tolerances](../book/glossary.md#tolerance). For a smooth front the singular values still fall along a straight line in this plot, that is, exponentially. But the line's slope is proportional to the front's width, so a front that is four times as sharp needs about four times
 # as many modes for each further digit. For a true jump the curve flattens: the $i$-th singular value is only about $1/i$ of the first. Its counts in the table are limited by the number of snapshots that we made, and would grow with them.
 #
 # The right panel shows what too few modes do. The front is blurred, and ripples spread from it, to concentrations below 0 and above 1. These are the best possible coefficients, so neither Galerkin projection nor a better regressor could help.
@@ -549,7 +555,7 @@ chapter.table_of_rows(
 #
 # ## Paper beside this book
 #
-# The paper's survey gives no numbers, but it makes two statements that our runs can test.
+# The paper's survey gives no numbers, but it makes two statements that our runs can test. An *elliptic* equation is one like ours, of diffusion in a steady state.
 
 # %% tags=["hide-input"]
 chapter.findings(
@@ -637,7 +643,7 @@ chapter.table_of_rows(
 
 # %% [markdown] tags=["solution"]
 # For Galerkin projection the equation still chooses the best coefficients out there, and only the modes fall short. The PINN and NIRB have never met such parameters, and have nothing to go by. The bound holds for all of them, because its proof never asked where
-# the approximation came from. So if your solver can report the residual of a given field, you can check a prediction of NIRB for about the cost of one iteration.
+# the approximation came from. It can be far too large, though: step 2 left out the leakage, which is now the largest term. So if your solver can report the residual of a given field, you can check a prediction of NIRB for about the cost of one iteration.
 #
 # ```{solution-end}
 # ```
@@ -682,7 +688,7 @@ say(
 )
 
 # %% [markdown] tags=["solution"]
-# The family has only two degrees of freedom, but they are not *linear* ones, and knowing what moves is worth more than any number of modes. In the soil, shifting a snapshot sets the layer boundaries moving instead.
+# If the library warns here, it is about plain NIRB, which needs nearly a mode for every run. The family has only two degrees of freedom, but they are not *linear* ones, and knowing what moves is worth more than any number of modes. In the soil, shifting a snapshot sets the layer boundaries moving instead.
 # One way on is to stretch each profile, so that the boundaries stay and only the front moves. Another is to predict the front's time of arrival.
 #
 # ```{solution-end}

@@ -38,8 +38,8 @@ chapter.begin()
 # We cannot see the subsurface. We know its equations fairly well and its properties badly, so one simulation answers little. The paper names three tasks that need more.
 #
 # 1. **Sensitivity analysis** asks which parameters matter. Nudging each once is cheap, but describes only one point of their ranges, and misses how they act together. A *global* analysis, such as
-#    [that of the Alps](14_sensitivity.ipynb), varies them all at once. With $d$ parameters it takes $d + 2$ runs for each of thousands of samples.
-# 2. **Uncertainty quantification** asks which parameters fit the data, and how sure a forecast can be. The Markov chains of [a calibration](15_calibration.ipynb) take some hundred thousand steps, with a run in each. Each step waits for the one
+#    [that of the Alps](14_sensitivity.ipynb), varies them all at once. It draws thousands of *samples*, each a pair of random sets of parameters. With $d$ parameters a sample takes $d + 2$ runs: one for each set, and one for each parameter that is swapped between them.
+# 2. **Uncertainty quantification** asks which parameters fit the data, and how sure a forecast can be. [A calibration](15_calibration.ipynb) answers with a *Markov chain*, a random walk through the parameters that lingers where they fit. It takes some hundred thousand steps, with a run in each. Each step waits for the one
 #    before, so more computers help little.
 # 3. **Real-time prediction** needs few runs, but needs them at once: for a flood warning, or to throttle a geothermal well before it causes earthquakes.
 #
@@ -47,8 +47,9 @@ chapter.begin()
 #
 # ## All the costs
 #
-# Let us see what that bargain came to. We fit the library's default surrogate to the main field of five of the book's studies, with all its cells and times. Each snapshot set remembers how long its runs took, so nothing need be simulated again.
-# With $N$ runs in all, validation included, the surrogate has paid for itself after
+# Let us see what that bargain came to. We fit the library's default surrogate to the main field of five of the book's studies, with all its cells and times. The Alps appear twice: from our own small solver, and from LaMEM, the research code that the 2025 paper uses. Each snapshot set remembers how long its runs took, so nothing need be simulated again.
+# Let $t_\text{run}$, $t_\text{fit}$ and $t_\text{predict}$ be the times of one run, the fit and one prediction. Answering $n$ questions costs $n\, t_\text{run}$ with the simulator. With a surrogate from $N$ runs, validation included,
+# it costs $N\, t_\text{run} + t_\text{fit} + n\, t_\text{predict}$. The two are equal, and the surrogate has paid for itself, after
 #
 # $$
 # n_\text{even} = \frac{N\, t_\text{run} + t_\text{fit}}{t_\text{run} - t_\text{predict}}
@@ -127,7 +128,7 @@ chapter.expect(share.max() < 0.5, "the runs cost more than the fit")
 # its parameters, and a wetting front does not.
 #
 # The costs teach three things. The runs cost more than the fit, even with our small solvers, and with a production code such as LaMEM they are practically the whole bill. The surrogate therefore pays for itself after about as many questions as it took runs.
-# And the speed-up, which is the number most often quoted, says least. A prediction's time depends on the size of the field and not on the solver, so a large speed-up mainly shows that the solver was slow.
+# And the *speed-up*, a run's time over a prediction's, is the number most often quoted but says least. A prediction's time depends on the size of the field and not on the solver, so a large speed-up mainly shows that the solver was slow.
 #
 # Two costs are not in the table. The error bars take some ten more fits, and a network's [tuning](10_tuning.ipynb) dozens. Neither is much beside a real solver's runs. Here is the same sum as a picture, for the Alps in LaMEM.
 
@@ -181,7 +182,7 @@ say(
 # and it takes the output of [your own simulator](17_own_simulator.ipynb) too.
 #
 # **4. Robust.** A more accurate surrogate should refine the conclusions of a cruder one, and not overturn them. We can test that. We fit LaMEM's Alps to a quarter, a half and all of the runs, and ask each surrogate which parameters control the topography. A parameter's total
-# [Sobol index](../book/glossary.md#sobol-index) is the share of the variance in which it has a part.
+# [Sobol index](../book/glossary.md#sobol-index) is the share of the topography's variance that is due to it, alone or together with other parameters. It is near 0 for a parameter that we could fix at any value.
 
 # %%
 train, validation = (runs.topography for runs in studies["Alps, LaMEM"][0])
@@ -219,20 +220,22 @@ say(
 chapter.expect(shift < 0.05, "the three surrogates give nearly the same indices")
 
 # %% [markdown]
-# The conclusion is robust. An index is a share of the variance, and a surrogate whose error is a tenth of the field's spread gets only a hundredth of the variance wrong. Not every question is so forgiving. The chance of a rare event, or a calibration against precise data, depends
+# Each parameter's three bars are almost equally long, so the conclusion is robust, although two parameters that nearly tie could swap places. An index is a share of the variance, and an error that is a tenth of the field's spread
+# has only a hundredth of its variance. Unless that error systematically weakens or strengthens a parameter's effect, it hardly moves the shares. Not every question is so forgiving. The chance of a rare event, or a calibration against precise data, depends
 # on the details that a crude surrogate lacks. That is why the library carries its error bars into both.
 #
 # ## Where NIRB fails
 #
 # NIRB makes two bets: that a few modes can hold all the solutions, and that a few runs can teach how their amounts depend on the parameters. [An earlier chapter](12_where_nirb_sits.ipynb) showed the first bet lost, to a moving front. Here is the second.
 #
-# We take an aquifer between two rivers at $x = 0$ and $x = 1$, fed by rain. It is divided into $d$ zones, each with a transmissivity $T$ of its own, which says how easily water flows there. The flow towards the right grows along the way by the rain $f$, so Darcy's law for the head $h$ reads
+# We take an aquifer between two rivers at $x = 0$ and $x = 1$, fed by rain. It is divided into $d$ zones, each with a transmissivity $T$ of its own, which says how easily water flows there. The *head* $h$ is the level to which water would rise in a well. By Darcy's law, the flow towards the right is $-T\, dh/dx$. It grows along the way by the rain $f$ that it collects, so
 #
 # $$
 # -T(x)\, \frac{dh}{dx} = f x - c, \qquad h(0) = h(1) = 0 .
 # $$ (outlook-zones)
 #
-# The constant $c$ is the flow into the left river, and is fixed by the condition at the right one. One integration solves it. We keep the number of runs the same, and let the zones multiply.
+# The constant $c$ is the flow into the left river. The slope is $(c - f x) / T$, and its integral from river to river must be zero, so $c = \int (f x / T)\, dx \,\big/ \int (1 / T)\, dx$.
+# Summing the slope from the left then gives the head at the middle of each cell. We keep the number of runs the same, and let the zones multiply.
 
 # %%
 places = (np.arange(128) + 0.5) / 128
@@ -286,7 +289,7 @@ chapter.expect(
 )
 
 # %% [markdown]
-# The equation is linear and the modes are good enough, yet the surrogate has lost its digits. A hundred runs are ten along each axis of a square, but in 32 dimensions they cannot even visit the corners, of which there are four thousand million. This is the *curse of dimensionality*. The Alps escaped it because
+# The truncation error is small, so the modes are good enough. It is the regression that fails, because the head depends on all the transmissivities at once, and on none of them linearly. A hundred runs are ten along each axis of a square, but in 32 dimensions they cannot even visit the corners, of which there are four thousand million. This is the *curse of dimensionality*. The Alps escaped it because
 # most of their parameters act almost linearly, and a straight line needs few points. Real aquifers vary from place to place, so this limit matters in practice.
 #
 # The table collects the failures that the book has met.
@@ -297,7 +300,7 @@ chapter.expect(
 # | sharp fronts that move | slowly falling singular values; ripples | predict arrival times; line the fronts up | [where NIRB sits](12_where_nirb_sits.ipynb) |
 # | a change of regime, such as the onset of convection | a few runs with far larger errors than the rest | more runs near the change; a surrogate for each regime | the project of [the geothermal study](05_geothermal.ipynb) |
 # | questions outside the ranges | the library refuses them | widen the ranges, and run again | [trust](13_trust.ipynb) |
-# | a simulator that is itself wrong | perfect validation, and a poor fit to real data | allow for the discrepancy; improve the model | [calibration](15_calibration.ipynb) |
+# | a simulator that is itself wrong | perfect validation, and a poor fit to real data | allow for the [discrepancy](../book/glossary.md#discrepancy); improve the model | [calibration](15_calibration.ipynb) |
 #
 # The last row is the one to remember. Validation compares a surrogate with its simulator, and says nothing about the Earth.
 #
@@ -313,12 +316,13 @@ chapter.expect(
 # The *branch* takes the input function, as its values $\mu$ at some fixed places. The *trunk* takes a position. We have met this form twice, as NIRB and as the plain network: the trunk's outputs are the patterns, and the branch's are their coefficients. What is new is that each pattern is a
 # *function* of $x$, and not a list of cells. So a DeepONet can learn from runs on different meshes or from scattered points, can be asked about any point, and does not grow with the grid.
 #
-# The 2023 paper sets neural operators aside because they are known to need many runs, and does not try one. We do, on the last day of [the infiltration](04_infiltration.ipynb). Its input function is the soil's conductivity, which has four zones, so the branch needs just those four values and the inflow.
+# The 2023 paper sets neural operators aside because they are known to need many runs, and does not try one. We do, on the last day of [the infiltration](04_infiltration.ipynb). There water soaks into a dry soil, and the field is the *pressure head*, the water's pressure as the height of a column. Its input function is the soil's conductivity, which has four zones, so the branch needs just those four values and the inflow.
 
 
 # %%
 def parameters(runs):
     """A row for each run. Of a parameter on a log scale we take the logarithm."""
+    # Of the runs' labels, the parameters are those that carry a range.
     columns = [c for c in runs.coords.values() if "parameter_range" in c.attrs]
     return np.column_stack([np.log(c) if c.scale == "log" else c for c in columns])
 
@@ -341,7 +345,7 @@ mu, mu_new, u, u_new = as_matrices(train, validation)
 cells = np.column_stack([c.values.ravel() for c in xr.broadcast(train.z, train.x)])
 
 # %% [markdown]
-# A network learns broad shapes quickly and fine ones very slowly, and our field has sharp edges where the soils meet. The usual help is to give the trunk, besides the position, the sines and cosines of some waves in random directions. They are called *Fourier features*.
+# A network learns broad shapes quickly and fine ones very slowly, and our field has sharp edges where the soils meet. The usual help is to give the trunk, besides the position, the sines and cosines of some waves in random directions. They are called *Fourier features*. Each wave is $\sin(k \cdot x)$ or $\cos(k \cdot x)$ with a random vector $k$, and `wavenumber` is the typical size of its components: the larger it is, the shorter the waves.
 
 
 # %%
@@ -355,6 +359,8 @@ features = with_waves(cells)
 
 # %% [markdown]
 # The model is equation {eq}`outlook-deeponet`, written for many runs and points at once. The branch gives a matrix with a row for each run, and the trunk one with a row for each point, so one matrix product gives every run at every point.
+# We divide by $\sqrt p$, since a sum of $p$ random terms is about that much larger than one of them. In Keras, a model that is not a simple chain of layers is a class, whose method `call` says how the parts are joined.
+# With `learn_trunk=False` the trunk passes its input on unchanged, which we shall use later.
 
 # %%
 import logging
@@ -397,6 +403,7 @@ def train_deeponet(mu, points, u, steps, decay, learn_trunk=True):
     )
 
     def batch(_):
+        """The inputs and the targets of one step: all runs, at 256 random points."""
         some = tf.random.uniform([256], maxval=len(points), dtype="int32")
         return (mu, tf.gather(points, some)), tf.transpose(tf.gather(scaled, some))
 
@@ -458,9 +465,10 @@ chapter.expect(
 
 # %% [markdown]
 # The last, longest training fits the training runs more closely, but gains little on the validation runs, and can even lose. We fixed its length beforehand, and keep it: to pick the best row would be to choose on the validation runs. The network is now limited by its runs and not by our patience, which is the state in which a comparison means something.
+# Where a shorter training did better, the network has overfitted, and early stopping might win back some of the gap. Keep the table's range in mind when you read the comparison below, and its verdict.
 #
 # Beside it we put NIRB, with each of the library's two main regressors. We also try a cross between the two. If the trunk only supplies patterns, we can hand it the POD's modes and train the branch alone. This variant is known as POD-DeepONet
-# ([Lu et al., 2022](https://doi.org/10.1016/j.cma.2022.114778)). It has the same formula as NIRB with a network.
+# ([Lu et al., 2022](https://doi.org/10.1016/j.cma.2022.114778)). It has the same formula as NIRB with a network. With no trunk to learn, it gets the middle length of training. We scale the modes so that their entries have a size of about one.
 
 # %%
 deeponet, seconds = deeponets[lengths[-1]]
@@ -507,7 +515,8 @@ show(
 )
 
 # %% [markdown]
-# The DeepONet works, and its error is of the same order as NIRB's. Read the median run beside the RMSE, which one hard run can dominate. The four go wrong largely in the same places, which suggests that the fault lies in what the runs leave uncertain, and not in the method. The trunk has spent most of the training on finding patterns that the SVD gives in a moment, and it had no more to find them from.
+# The DeepONet works, and its error is of the same order as NIRB's. Read the median run beside the RMSE, which one hard run can dominate. The maps differ in strength and in detail. Where all four go wrong in the same place, the fault probably lies in what the runs leave uncertain, and not in the method.
+# POD-DeepONet shows what learning the trunk is worth here. The trunk must find its patterns in the same runs from which the SVD gets them in a moment, so it costs time and brings no new knowledge.
 #
 # So for the problems of this book, with a fixed mesh, a few parameters and about a hundred runs, the neural operator offers nothing that would repay its training. One small network on one field is no verdict on the whole family, though. Its ground is elsewhere: where the runs have different meshes, where the input is
 # a whole field, and where runs are cheap enough to have thousands. It does not lift the curse of dimensionality by itself, as the last exercise shows. And the DeepONet is still a sum of fixed patterns, so a sharp moving front troubles it just as it does NIRB. The Fourier neural operator is not such a sum.
@@ -632,8 +641,8 @@ chapter.table_of_rows(
 )
 
 # %% [markdown] tags=["solution"]
-# For NIRB we interpolate its prediction in space. To save a fit, we took the seen cells from the surrogate of the whole field, which flatters it a little. The DeepONet answers everywhere without such a step, but its trunk is itself only an interpolation, and knows no more about what lies
-# between the cells. Its short waves, which helped it to fit the edges, are free to wiggle there. Try a smaller `wavenumber`.
+# For NIRB we interpolate its prediction in space, with SciPy's `RBFInterpolator`, which takes scattered points. To save a fit, we took the seen cells from the surrogate of the whole field, which flatters it a little. The DeepONet answers everywhere without such a step, but its trunk is itself only an interpolation, and knows no more about what lies
+# between the cells. Compare the two columns. Where they are nearly equal, the gaps between the cells cost little beside the error of predicting a new run. With fewer cells or a larger `wavenumber`, the trunk's short waves become free to wiggle in the gaps. Try both.
 #
 # ```{solution-end}
 # ```
