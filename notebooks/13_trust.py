@@ -39,13 +39,14 @@ chapter.begin()
 # $$
 #
 # The current carries it with the speed $v$, eddies spread it with the dispersion coefficient $D$, and microbes break it down at the rate $k$. At first it is all at $x = 0$, and far away $c$ stays zero.
-# For a unit of mass over the river's cross-section, the solution is a bell that drifts, widens and fades:
+# We choose the spilt mass so that the area under $c(x)$ starts as one. The solution is a bell that drifts, widens and fades:
 #
 # $$
 # c(x, t) = \frac{1}{\sqrt{4 \pi D t}} \exp\left( -\frac{(x - v t)^2}{4 D t} - k t \right) .
 # $$
 #
-# Lengths are in km and times in days. All ranges on this page are our choice.
+# Lengths are in km, times in days and concentrations in mg/l. All ranges on this page are our choice. We make two sets of runs: a few `plumes` to train on, and many `new` ones.
+# A real study could not afford the second set, and we use it only to check our error bars.
 
 
 # %%
@@ -55,7 +56,11 @@ def pulse(v, D, k, time, x):
 
 
 def run_all(simulator, design, **axes):
-    """A snapshot set from a formula, with a run for each row of a table."""
+    """A snapshot set from a formula, with a run for each row of a table.
+
+    Each parameter lies along the dimension `sample`, and each axis along its own.
+    Xarray then evaluates the formula for all combinations in one call.
+    """
     values = {name: xr.DataArray(design[name].values, dims="sample") for name in design}
     grid = {name: xr.DataArray(axis, {name: axis}) for name, axis in axes.items()}
     return simulator(**values, **grid).assign_coords(values).transpose("sample", *axes)
@@ -68,7 +73,7 @@ spill = [
 ]
 river = {"time": np.linspace(0.2, 2, 10), "x": np.linspace(0, 3, 120)}
 plumes = run_all(pulse, nirb.latin_hypercube(spill, 40), **river)
-new = run_all(pulse, nirb.random_design(spill, 500), **river)  # only to check on us
+new = run_all(pulse, nirb.random_design(spill, 500), **river)  # only for checks
 
 # %% tags=["hide-input"]
 middle = {p.name: (p.low + p.high) / 2 for p in spill}
@@ -99,12 +104,14 @@ show(
 #
 # ## Error bars by hand
 #
-# A Gaussian process comes with a variance. But that knows nothing of the modes that were dropped, believes its own kernel, and is of no use to a network. So we measure errors instead.
+# A Gaussian process comes with a variance. But that variance knows nothing of the modes that were dropped, and is only as right as the kernel. Other regressors, such as networks, have none at all. So we measure the size of the errors instead.
 #
 # ### Step 1: leave runs out
 #
 # Deal the training runs into ten groups, called *folds*. Leave one fold out, build the modes and the regression from the rest, and predict the missing runs. After ten rounds, every run has been predicted by a surrogate
-# that never saw it. This is *ten-fold* [*cross-validation*](../book/glossary.md#cross-validation). For now we switch off the library's transforms, which come later on this page.
+# that never saw it. This is *ten-fold* [*cross-validation*](../book/glossary.md#cross-validation).
+#
+# Two keywords are new. `transform="none"` takes the modes of the field itself, where the library might take those of its root or logarithm, as we will see later. And a left-out run may lie just outside the span of the others, so we allow that with `extrapolate=True`.
 
 
 # %%
@@ -134,8 +141,9 @@ expect(naive > true_rmse, "left-out runs have larger errors than new ones")
 # ### Step 2: allow for the distance
 #
 # The left-out [RMSE](../book/glossary.md#rmse) is too gloomy. Taking a run out opens a hole in the design, and we test in the very middle of that hole. A new question is usually closer to some run. We need a measure of
-# how isolated a point $\mu$ of the parameters is, and a Gaussian process has one: its posterior variance $V(\mu)$, which depends only on where the runs are. We scale each range to run from 0 to 1, and give $v$ the shortest length scale,
-# since it matters most.
+# how isolated a point $\mu$ of the parameters is, and a Gaussian process has one: its posterior variance $V(\mu)$, which depends only on where the runs are. It is zero at a run, and rises towards one far from all of them.
+# We use the formula of [chapter 2](02_gaussian_processes.ipynb), $V = 1 - k_*^T K^{-1} k_*$, with Cauchy's kernel and an amplitude of one. We scale each range to run from 0 to 1, and give $v$ the shortest length scale,
+# since it matters most. A new point gets its variance from all runs. A left-out run $i$ gets its variance $V_i$ from the runs outside its fold, just as it got its prediction.
 
 
 # %%
@@ -149,8 +157,8 @@ def kernel(a, b):
 
 
 def variance(known, asked):
-    k = kernel(known, asked)
-    return 1 - np.sum(k * np.linalg.solve(kernel(known, known), k), axis=0)
+    k_new = kernel(known, asked)
+    return 1 - np.sum(k_new * np.linalg.solve(kernel(known, known), k_new), axis=0)
 
 
 mu, mu_new = places(plumes), places(new)
@@ -171,7 +179,7 @@ axes.set(xlabel="posterior variance V", ylabel="RMSE of a run (mg/l)")
 axes.legend()
 show(
     figure,
-    "The more isolated a run, the larger its error. Only the left-out runs would be known in earnest.",
+    "The more isolated a run, the larger its error. A real study would know only the left-out runs.",
     alt="A grey cloud rises to the right along a line. Larger dots lie along its upper right part.",
 )
 expect(
@@ -182,7 +190,7 @@ expect(
 
 # %% [markdown]
 # Both kinds of run follow the same trend, and the left-out ones lie further along it. The trend is what a Gaussian process expects: a squared error in proportion to $V$. The scatter around it is wide, partly because the field is
-# harder in some places, such as where the bell is narrow. So each new point takes the error $e_i$ of the *nearest* left-out run, and scales it to its own variance:
+# harder in some places, such as where the bell is narrow. The ratio $e_i^2 / V_i$, where $e_i$ is the RMSE of the left-out run $i$, says how hard the field is around that run. So each new point takes that ratio from the *nearest* left-out run, and multiplies it by its own variance:
 #
 # $$
 # e(\mu)^2 = e_i^2\; \frac{V(\mu)}{V_i} .
@@ -198,7 +206,8 @@ estimate = np.sqrt(carried.mean())
 # %% [markdown]
 # ### Step 3: a map
 #
-# An error bar should also say *where* the field is uncertain. Divide each left-out error by its $\sqrt{V_i}$, and take the root mean square in each cell and at each time. That gives a map $m$, and the standard deviation of a prediction is
+# An error bar should also say *where* the field is uncertain. Divide each left-out run's field of errors by its $\sqrt{V_i}$, which puts isolated and crowded runs on an equal footing. Then take the root mean square over the runs, in each cell and at each time.
+# That gives a map $m$ of the error to expect at a variance of one. The standard deviation of a prediction is that map, scaled to its own variance:
 #
 # $$
 # s(x, t; \mu) = \sqrt{V(\mu)}\; m(x, t) .
@@ -233,16 +242,19 @@ expect(
 )
 
 # %% [markdown]
-# Our few lines come nearer to the truth than the plain mean, and the band holds most errors. It holds fewer than 95 %, since errors are not normal: most are small, and a few very large. The library's `cross_validation` and `uncertainty` follow the same steps, with these additions:
+# The *plain mean* in this table is the left-out RMSE of step 1, with no allowance for distance. Our few lines come nearer to the truth than it does, and the band holds most errors.
+# It holds fewer than 95 %, and each of our short cuts can add to that. One map must serve all runs, although each has its bell in another place. That map comes from few runs. And our band shrinks to nothing near a run, while the true error does not.
 #
-# - The likelihood chooses the length scales.
-# - A floor is added to $V$, for errors that no nearby run removes, such as those of the dropped modes.
-# - The map is scaled until the band covers 95 % of the left-out errors. Beyond the variances that those had, it widens by up to a factor of two.
+# The library's `cross_validation` and `uncertainty` follow the same steps, with these additions:
+#
+# - The [likelihood](../book/glossary.md#likelihood) chooses the length scales.
+# - A constant is added to $V$, as a floor for errors that no nearby run removes, such as those of the dropped modes.
+# - The map is scaled until the band covers 95 % of the left-out errors. For a point that is more isolated than the left-out runs were, the trend is a guess, so the band widens by up to a further factor of two.
 # - Between the stored times there is a further term, which is estimated by leaving one time out.
 #
 # ## A real simulator
 #
-# Here are the library's error bars for the water that soaks into layered soil.
+# Here are the library's error bars for the water that soaks into layered soil. The field is the *pressure head*, the water's pressure as the height of a column of water. `uncertainty` returns the standard deviation $s$, and takes only the parameters from the runs that we give it.
 
 # %%
 train, validation = (runs.pressure_head for runs in simulate("infiltration"))
@@ -273,12 +285,13 @@ show(
 )
 
 # %% [markdown]
-# The true errors gather in a few places, such as along a wetting front that is slightly misplaced. The standard deviation is more even, since it marks where errors are in general. If it knew where this one is wrong, we could
-# mend the prediction.
+# The true errors gather in a few places, such as along a wetting front that is slightly misplaced. The standard deviation is more even, and has much the same pattern for both runs, since it marks where errors are in general. What changes from run to run is its size: note that each row has its own colour scale.
+# No error bar can say just where one prediction is wrong, and by how much. If it could, we would mend the prediction.
 #
 # ## Are they honest?
 #
-# Coverage alone is easy to buy with a huge band. So we test three things on validation runs: the coverage, the band's width beside the true error, and the estimate of the RMSE.
+# Coverage alone is easy to buy with a huge band. So we test three things on validation runs: the coverage, the standard deviation divided by the true RMSE, and the estimated RMSE divided by the true one. Both ratios should be near one.
+# We try four of the book's studies. The method should work for any regressor, so we also fit the Alps with a polynomial, and with `"rbf"`, the radial basis functions of [chapter 4](04_infiltration.ipynb).
 
 # %%
 fields = {
@@ -322,15 +335,16 @@ say(
 # %% [markdown]
 # Do not expect 95 and 1 exactly, for two reasons.
 #
-# *Errors come by the run.* A prediction is a sum of modes with slightly wrong coefficients, so its cells are wrong together. The true size of this test is the
-# number of runs and not of cells, and one unlucky run in ten moves the coverage by several points. The same holds for the left-out runs behind the bars.
+# *Errors come by the run.* A prediction is a sum of modes with slightly wrong coefficients, so its cells are wrong together. This test therefore has only as many independent samples as it has
+# runs, however many cells they have, and one unlucky run in ten moves the coverage by several points. The same holds for the left-out runs behind the bars.
 #
 # *A few runs make most of the RMSE.* On a smooth field, the error in a corner of the ranges can be many times the typical one. The estimate counts those corners, but a handful of validation runs will often miss them.
-# Read any RMSE of a surrogate as good to about a factor of two.
+# Even with well-spread runs, read an RMSE as good to about a factor of two.
 #
 # ## Extrapolation
 #
-# The reservoir's surrogate was trained on Rayleigh numbers that are high enough for its middle layer to convect. Let us leave that range in both directions, with
+# In the geothermal reservoir, a layer's *Rayleigh number* Ra measures buoyancy against conduction. Above a threshold the water in it *convects*: it circulates, and carries extra heat to the top.
+# We fit a surrogate of that heat flux to runs in which the middle layer always convects. Let us leave that range in both directions, with
 # `extrapolate=True`, and check against the simulator.
 
 # %%
@@ -343,8 +357,9 @@ true = [
 ]
 
 ra = np.linspace(checked.min(), checked.max(), 70)
-predicted = flux.predict(outer | {"ra_middle": ra}, extrapolate=True)[:, -1]
-band = 1.96 * flux.uncertainty(outer | {"ra_middle": ra}, extrapolate=True)[:, -1]
+query = outer | {"ra_middle": ra}
+predicted = flux.predict(query, extrapolate=True)[:, -1]  # at the last time
+band = 1.96 * flux.uncertainty(query, extrapolate=True)[:, -1]
 
 # %% tags=["hide-input"]
 figure, (left, right) = plt.subplots(1, 2, figsize=(8, 3.2))
@@ -376,7 +391,7 @@ say(
 expect(band[0] > 3 * band.min(), "the band widens outside the range")
 
 # %% [markdown]
-# The band does widen outside. But if it holds the truth there, that is luck. Nothing in runs
+# To the right of the range the physics stays the same, and the surrogate can carry its trend on for a while. To the left it does not. The band does widen there, but only because $V$ grows with the distance from the runs. If it holds the truth, that is luck. Nothing in runs
 # that all convect says that convection will stop. That is why a query outside the ranges is refused unless you insist.
 #
 # One more limit holds everywhere. These error bars measure the distance from surrogate to *simulator*. The distance from simulator to Earth is
@@ -419,15 +434,15 @@ say(
 expect(rooted.reduced.transform.power < 1, "the default takes a root or the logarithm")
 
 # %% [markdown]
-# The summary shows what `fit` did. It saw that the runs rest on zero, and took that for a bound. Then it tried the square root, the fourth
-# root and the logarithm of the field on left-out runs. A root lifts the small values, so that the POD cares about them. And when a prediction is
-# raised to the fourth power again, a ripple of 0.01 becomes one of $10^{-8}$.
+# The model's summary, above the figure, shows what `fit` did. It saw that many values come close to zero and none falls below, and took zero for a bound. Then it tried the square root, the fourth
+# root and the logarithm of the field on left-out runs. A root lifts the small values, so that the [POD](../book/glossary.md#pod) cares about them. And undoing it flattens the ripples: when a predicted fourth root is
+# raised to the fourth power, a ripple of 0.01 becomes one of $10^{-8}$.
 #
 # ### 2. A parameter on the wrong scale
 #
 # A regressor assumes that the field changes at about the same pace all over a range. But the thickness of a layer into which heat or solute has diffused goes with the diffusivity as
-# $\sqrt D$, so it changes as much from $D = 0.05$ to 0.5 as from 1 to 10. If $D$ was sampled evenly, most of the action lies in the first few per
-# cent of its range. In $\log D$ it is spread out.
+# $\sqrt D$, so it grows by the same factor from $D = 0.05$ to 0.5 as from 1 to 10. If $D$ was sampled evenly, the first of those steps gets only a few per
+# cent of the runs. In $\log D$ both steps are equally long. Our formula is a profile across such a layer, at the wall $x = 0$ of a slab whose `length` is a second parameter.
 
 
 # %%
@@ -462,7 +477,7 @@ say(
 expect(found < sampled, "the fit chooses a better scale")
 
 # %% [markdown]
-# The errors are largest at small $D$, where few runs must cover a rapid change. The default process tries the other scale for a parameter, and keeps it if the runs are clearly more probable that way. That changes only how
+# The errors are largest at small $D$, where few runs must cover a rapid change. The default Gaussian process therefore tries a logarithmic scale for a parameter that was sampled on a linear one, and the other way round. It keeps the change if the likelihood is clearly higher. That changes only how
 # the regressor sees $D$. Its distribution, from which the analyses draw, stays as you stated it.
 #
 # ### 3. One bad run
@@ -499,15 +514,19 @@ kept, dropped = (fitted.validate(fresh).run_rmse.median() for fitted in fits.val
 say(f"The bad run makes the median error {sci(kept / dropped)} times as large.")
 
 # %% [markdown]
-# `fit` predicts each run from the others. To be far off is not enough for a refusal, since a run may be the only one beyond a threshold. It must
-# also bear the mark of a fault: a fill value, one value everywhere, a common factor between units, or another run's place. For the last, `fit` tries exchanging
-# pairs of runs, and objects if one exchange makes the whole set far more probable.
+# The figure shows what happens if we overrule the refusal and keep the run: errors rise over the whole range, and not only near the line.
+#
+# To find such a run, `fit` predicts each one from the others. To be far off is not enough for a refusal, since a sound run may be the only one beyond a threshold. It must
+# also bear the mark of a fault. It may hold a *fill value*, such as the −9999 that stands for missing data, or one value everywhere. It may be off by a factor such as 1,000, which points to other units.
+# Or it may have been filed under another run's parameters. To detect that, `fit` tries exchanging pairs of runs, and objects if one exchange makes the whole set far more probable.
 #
 # ### 4. A grid of runs
 #
 # Three values of each parameter, in all combinations, look like a thorough study. But 27 such runs show each parameter at only three places, where
 # a Latin hypercube shows it at 27. And a run that is left out of a grid is easy to predict, because every one of its values occurs in eight other
-# runs. Plain cross-validation then promises far too much. Our example is the warming with depth in a crust that produces heat, which falls as one over the conductivity.
+# runs. Plain cross-validation then promises far too much.
+#
+# Our example is the warming with the depth $x$ in a crust. It grows with the heat `flow` from below and with the crust's own radioactive `heating`, and is inversely proportional to the conductivity. Three values cannot pin down that last curve.
 
 
 # %%
@@ -521,9 +540,8 @@ box = [
     nirb.Parameter("heating", 5, 25),
 ]
 levels = xr.Dataset(coords={p.name: np.linspace(p.low, p.high, 3) for p in box})
-gridded = nirb.fit(
-    run_all(geotherm, levels.coords.to_index().to_frame(), x=x), transform="none"
-)
+combinations = levels.coords.to_index().to_frame()  # a table with a row for each
+gridded = nirb.fit(run_all(geotherm, combinations, x=x), transform="none")
 
 # %% tags=["hide-input"]
 line = {name: values.values[len(values) // 2] for name, values in levels.coords.items()}
@@ -554,13 +572,17 @@ say(
 )
 
 # %% [markdown]
-# On a grid the library therefore leaves out all the runs that share a value, or *level*, and carries their errors over by {eq}`trust-carry`. That is a long way to carry them, as it is for runs that come in tight clusters. So on such
-# designs the bars are nearly twice the estimate, and even that can fall short. With only two levels there is none between to leave out, and nothing in the runs says
-# whether the field is straight or curved. Then it refuses to give error bars, or any analysis that needs them.
+# The surrogate is right at the dots and wrong between them, where no left-out run lies. On a grid the library therefore leaves out all the runs that share a value, or *level*, and carries their errors over by {eq}`trust-carry`.
+# The variances of those runs differ greatly from those of new points, so the result is rough. The same is true of runs that come in tight clusters. On such
+# designs the library makes the standard deviation nearly twice as large as its estimate of the RMSE, and even that can fall short. With only two levels there is none between to leave out, and nothing in the runs says
+# whether the field is straight or curved. Then the library refuses to give error bars, or any analysis that needs them.
 #
 # ### 5. Between uneven times
 #
-# A pumping test is recorded at times that grow by a constant factor. The drawdown of the water level follows the solution of [Theis (1935)](https://doi.org/10.1029/TR016i002p00519), which soon grows as $\log t$. A cubic
+# In a pumping test, a well is pumped and the fall of the water level nearby, the *drawdown*, is recorded at times that grow by a constant factor. It follows the solution of [Theis (1935)](https://doi.org/10.1029/TR016i002p00519), which soon grows as $\log t$.
+# Its parameter is the *transmissivity*, which says how easily the aquifer passes water, and `exp1` is the exponential integral.
+#
+# Between the stored times a surrogate must interpolate. The usual tool is a *cubic spline*, a chain of cubic polynomials that join smoothly. But a
 # spline carries the steep slope of each short step on into the next long one.
 
 # %%
@@ -600,8 +622,8 @@ show(
 #
 # ### 6. The answer to another question
 #
-# A [calibration](15_calibration.ipynb) finds the parameters that fit best, even if they fit terribly. Let us hand a model in kelvin some
-# temperatures in degrees Celsius. One corner of the ranges is then so much better than all others that the posterior would be a needle there.
+# A [calibration](15_calibration.ipynb) finds the parameters that fit some observations best, even if they fit terribly. It is told the observations' standard deviation, `sigma`. Let us hand a model in kelvin some
+# temperatures in degrees Celsius. One corner of the ranges is then so much better than all others that the calibration would report those parameters as all but certain.
 
 # %%
 design = nirb.latin_hypercube(box, 27)
@@ -633,7 +655,7 @@ show(
 # ## Summary
 #
 # - Cross-validation over whole runs gives error bars for any regressor, at the cost of ten fits.
-# - A left-out run is more isolated than a new one, or on grids and in clusters less. The posterior variance allows for that.
+# - Among well-spread runs, a left-out run is more isolated than a new one, and its error is too gloomy. On grids and in clusters it is too hopeful. The posterior variance allows for that, in clusters only in part.
 # - Judge error bars by coverage *and* width, and remember that the test has only as many samples as runs.
 # - They hold inside the ranges, and for the simulator only.
 # - A small RMSE does not rule out negative concentrations, a bad run, or nonsense between levels and times. Look at the model's summary, and at the fields.
@@ -660,8 +682,8 @@ show(
 # :class: dropdown
 # ```
 #
-# 1. The plain RMSE is $\sqrt{(36 + 4) / 2} = 4.5$ m. Carried over, the squares are $36 / 9 = 4$ and $4 / 4 = 1$, so the estimate is $\sqrt{0.2 \times 4 + 0.8 \times 1} = 1.3$ m.
-# 2. All ten are inside with a probability of $0.95^{10} = 0.60$, and exactly nine with $10 \times 0.95^9 \times 0.05 = 0.32$. That leaves 0.09 for 80 % or less. Ten runs can hardly tell a good band from a poor one.
+# 1. The plain RMSE is $\sqrt{(36 + 4) / 2} = 4.5$ m. Carried over, the squares are $36 \times 0.01 / 0.09 = 4$ and $4 \times 0.01 / 0.04 = 1$, so the estimate is $\sqrt{0.2 \times 4 + 0.8 \times 1} = 1.3$ m.
+# 2. All ten are inside with a probability of $0.95^{10} = 0.599$, and exactly nine with $10 \times 0.95^9 \times 0.05 = 0.315$. That leaves 0.086 for 80 % or less. Ten runs can hardly tell a good band from a poor one.
 #
 # ```{solution-end}
 # ```
@@ -671,7 +693,7 @@ show(
 # :label: trust-bands
 #
 # The bars are scaled to make the 95 % band right. If the errors were normal, the bands of 1 and 3 deviations would hold 68 and 99.7 %. Do they,
-# for infiltration?
+# for infiltration? You have its `error` and `deviation` already.
 # ```
 
 # %% [markdown] tags=["solution"]
@@ -703,7 +725,7 @@ expect(
 # :label: trust-gap
 #
 # Fit Alpine topography without the runs whose `eta_asthenosphere` lies between 2 and 5 × 10²⁰ Pa s. Plot the mean deviation along that parameter,
-# for this model and for the complete one.
+# for this model and for the complete one. The training runs are still in `known`. Hold the other parameters at their medians.
 # ```
 
 # %% [markdown] tags=["solution"]
@@ -716,7 +738,7 @@ eta = np.geomspace(1e20, 1e21, 40)
 line = {
     name: known[name].median().item()
     for name in known.coords
-    if name[:3] in ("rho", "eta")
+    if name.startswith(("rho", "eta"))  # the densities and the viscosities
 }
 kept = (known.eta_asthenosphere < 2e20) | (known.eta_asthenosphere > 5e20)
 
@@ -740,7 +762,7 @@ show(
 )
 
 # %% [markdown] tags=["solution"]
-# The bars grow because the variance does, and everywhere because there are fewer runs. How much the hole itself shows depends on the length scale: a smooth response can be bridged.
+# You may have expected a bump over the hole. But the bars grow along the whole line, because we have taken out about two runs in five, and the rest must cover all eight parameters. The hole itself shows only if it is wide beside the length scale, since a smooth response can be bridged.
 #
 # ```{solution-end}
 # ```
@@ -750,7 +772,7 @@ show(
 # :label: trust-break
 #
 # A study often grows around a few favourite scenarios, so that its runs come in clusters. For the river, find out how the plain left-out RMSE, the library's estimate and the coverage fare as the clusters tighten. Repeat with several
-# seeds. Then look for a design or a simulator on which the library's band covers less than 80 %, and explain why. Try one-at-a-time sweeps, and a field with a threshold.
+# seeds. Then look for a design or a simulator on which the library's band covers less than 80 %, and explain why. Try runs that vary only one parameter at a time around a reference run, and a field with a threshold.
 # ```
 
 # %% [markdown] tags=["solution"]
@@ -758,7 +780,7 @@ show(
 # :class: dropdown
 # ```
 #
-# Here is a start, with ten clusters of four runs and one seed. A cluster's reach is a share of each range.
+# Here is a start, with ten clusters of four runs and one seed. A cluster's *reach* is how far its runs may lie from its centre, as a share of each range.
 
 # %% tags=["solution"]
 rows = {}
@@ -782,7 +804,7 @@ expect(
 )
 
 # %% [markdown] tags=["solution"]
-# In a tight cluster a left-out run has near twins, so the plain mean is now far too hopeful. The variance knows that new points are more isolated, and closes much of the gap. But ten clusters show the
+# In a tight cluster a left-out run has near twins, so the plain mean is now far too hopeful. The variance knows that new points are more isolated, and narrows the gap. But compare the second column with one: the estimate can still be several times too small, and the coverage then rests on the library's wider bars for such designs. Ten clusters show the
 # drifting bell at hardly more than ten speeds, and the estimate cannot know of anything that happens only *between* them. That is the way to break it.
 #
 # ```{solution-end}

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # Spending runs well
 #
-# A fit takes seconds and a prediction microseconds. All that the method really costs is its runs, and
+# A fit takes seconds and a prediction far less. All that the method really costs is its runs, and
 # [Degen et al. (2025)](https://doi.org/10.5194/gmd-18-9219-2025) made 450 of them for training and validation, at eight hours each. So far we have spent ours blindly: we fixed their number,
 # spread them evenly, and only then looked at the results.
 #
@@ -37,7 +37,7 @@ chapter.begin()
 # %% [markdown]
 # ## Where should the next run go?
 #
-# When magma flows into a chamber under a volcano, the ground above it rises, and surveyors can measure that. The simplest model, named after Mogi, takes the crust to be elastic and endless, with a flat surface that is free
+# When magma flows into a chamber under a volcano, the ground above it rises, and surveyors can measure that. The simplest model, named after Mogi, takes the crust to be elastic rock that reaches endlessly downwards and sideways, with a flat surface that is free
 # to move, and the chamber to be a small sphere. For a chamber at the depth $d$, the uplift at a distance $r$ from
 # the point above it has the shape
 #
@@ -71,7 +71,7 @@ axes.plot(across, 0 * across, "k", lw=1)
 bulge = simulator(1.5, across)
 axes.plot(across, 0.5 * bulge / bulge.max(), "C0--")
 axes.add_patch(plt.Circle((0, -1.5), 0.25, color="C1"))
-axes.plot([0, 0, 1], [-1.25, 0, 0], "k:", 1, 0.1, "kv")
+axes.plot([0, 0, 1], [-1.5, 0, 0], "k:", 1, 0.1, "kv")
 for x, z, words in (
     (0.35, -1.6, "swelling chamber"),
     (-0.3, -0.7, "d"),
@@ -97,8 +97,9 @@ show(
 # %% [markdown]
 # A very shallow chamber lifts only the ground right above it, and a deep one spreads its lift thinly. So our station rises most at some depth in between.
 #
-# Our surrogate is a [Gaussian process](../book/glossary.md#gaussian-process). To keep the code short, we fix its [kernel](../book/glossary.md#kernel) $k$, which is Matérn's, and its length scale. Given runs at $X$ with the results $y$, and $K = k(X, X)$,
-# the posterior mean and covariance are
+# Our surrogate is a [Gaussian process](../book/glossary.md#gaussian-process). To keep the code short, we fix its [kernel](../book/glossary.md#kernel) $k$, which is Matérn's with an amplitude of one, and its length scale. Nor do we subtract the runs' average.
+# From here on we write $x$ for the depth, and $X$ for the list of the runs' depths. Their results are $y$, and $K = k(X, X)$ is the matrix of the kernel between every two of them.
+# As in chapter 2, the runs give a posterior mean $m$, and a posterior covariance $C$ between any two depths, of which $C(x, x)$ is the variance:
 #
 # $$
 # m(x) = k(x, X)\, K^{-1} y, \qquad C(x, x') = k(x, x') - k(x, X)\, K^{-1} k(X, x') .
@@ -152,11 +153,11 @@ expect(
 # Look again at $C$ in {eq}`spend-posterior`: it holds no $y$. How unsure the process will be after a run depends on where that run is, and not on its result. So we can
 # try out every run for free.
 #
-# Take the posterior as the new prior, and apply the same equation for one more run, at $c$. Its matrix $K$ is then the single number $C(c, c)$, and the variance at any $x$
-# falls by $C(x, c)^2 / C(c, c)$. We care about all $x$, so we add that up, with a weight $w$ that is 1 for now:
+# Take the posterior as the new prior, and apply the same equation for one more run, at $x_*$. Then $C$ takes the place of $k$, and the matrix $K$ is the single number $C(x_*, x_*)$. So the variance at any $x$
+# falls from $C(x, x)$ by $C(x, x_*)^2 / C(x_*, x_*)$. We care about all $x$ of the grid, so we add that up, with a weight $w$ that is 1 for now:
 #
 # $$
-# \text{gain}(c) = \sum_x w(x)\, \frac{C(x, c)^2}{C(c, c)} .
+# \text{gain}(x_*) = \sum_x w(x)\, \frac{C(x, x_*)^2}{C(x_*, x_*)} .
 # $$ (spend-gain)
 #
 # This is the reduction of the *integrated variance*, a rule for designs that goes back to [Sacks et al. (1989)](https://doi.org/10.1214/ss/1177012413). A run gains much if the process is unsure there, and if many other points would learn from it.
@@ -164,14 +165,15 @@ expect(
 
 # %%
 def gain(x, weights=1.0):
+    """The gain of a next run at each depth of the grid, after the runs at x."""
     C = covariance(x)
-    return np.sum(weights * C**2, axis=1) / (np.diag(C) + 1e-9)
+    return np.sum(weights * C**2, axis=1) / (np.diag(C) + 1e-9)  # C is 0 at a run
 
 
 # %% [markdown]
-# But what holds no $y$ cannot know that the peak is harder than the tail. To bring the results in, we leave each run out in turn. The chapter on Gaussian processes showed that this needs no new fit:
-# the error at run $i$ is $e_i = (K^{-1} y)_i / (K^{-1})_{ii}$, and the process expected a variance of $v_i = 1 / (K^{-1})_{ii}$ there. The ratio $e_i^2 / v_i$ says how much harder
-# the simulator was near that run than the process thought. As the weight at $x$, we average those ratios so that the nearest runs count most:
+# But a rule that never looks at $y$ cannot know that the peak is harder than the tail. To bring the results in, we leave each run out in turn. The chapter on Gaussian processes showed that this needs no new fit:
+# the error at run $i$ is $e_i = (K^{-1} y)_i / (K^{-1})_{ii}$, and the process expected a variance of $v_i = 1 / (K^{-1})_{ii}$ there. The ratio $e_i^2 / v_i = (K^{-1} y)_i^2 / (K^{-1})_{ii}$ says how much harder
+# the simulator was near that run than the process thought. As the weight at $x$, we average those ratios so that the nearest runs count most. The power of four is our choice, and lets a run at twice the distance count a sixteenth as much:
 #
 # $$
 # w(x) = \frac{\sum_i \lvert x - x_i \rvert^{-4}\; e_i^2 / v_i}{\sum_i \lvert x - x_i \rvert^{-4}} .
@@ -200,7 +202,7 @@ show(
     alt="On the left, four humps of nearly equal height between the runs. On the right, the first hump is much the highest.",
 )
 say(
-    "A run gains nothing where there is one already, though right beside one it reveals the slope. With equal weights every gap is about as good as any other. "
+    "A run gains nothing where there is one already. The notches are narrow because two exact runs side by side reveal the curve's slope. With equal weights every gap is about as good as any other. "
     f"The weighted gain is largest at {sci(grid[gains['weighted'].argmax()])} km, and the true peak is at {sci(peak)} km."
 )
 
@@ -240,10 +242,11 @@ expect(
 #
 # ### With the library
 #
-# `nirb.suggest` does this for a whole field. It adds up the gains of the modes' processes, and sums over points that are drawn from the parameters' distributions. On a cluster we want
+# `nirb.suggest` does this for a whole field. It adds up the gains of the modes' processes, and in place of our grid it sums over random points of the parameters. On a cluster we want
 # several runs at once. Since $C$ needs no results, it chooses a run, updates $C$ as if that run had been made, and chooses the next.
 #
-# Our field is now the uplift along a line of stations, and the chamber has an unknown position and volume too.
+# Our field is now the uplift along a line of stations, and the chamber has an unknown position and volume too. We start from a [Latin hypercube](../book/glossary.md#latin-hypercube), and add batches of suggested runs, with a new fit before each.
+# The rival is one hypercube with as many runs in all.
 
 # %%
 parameters = [
@@ -255,6 +258,7 @@ stations = xr.DataArray(np.linspace(-8, 8, 81), dims="station")
 
 
 def profiles(design):
+    """The uplift at all stations, for each row of a table of parameters."""
     runs = xr.Dataset(
         coords={p.name: ("sample", design[p.name], p.attrs) for p in parameters}
     )
@@ -281,7 +285,7 @@ panels[0].set(title="Latin hypercube", xlabel="depth (km)", ylabel="position (km
 panels[1].set(title="first runs (grey) and suggested ones", xlabel="depth (km)")
 show(
     figure,
-    "Two designs of the same size, seen along the third parameter.",
+    "Two designs of the same size. The third parameter, the volume, is not shown.",
     alt="On the left the dots fill the box evenly. On the right the suggested ones gather at small depths.",
 )
 ours, theirs = steered.validate(unseen), plain.validate(unseen)
@@ -297,17 +301,17 @@ expect(
 )
 
 # %% [markdown]
-# A shallow chamber gives a narrow peak that moves with it, and that is hard to predict. A [Latin hypercube](../book/glossary.md#latin-hypercube) cannot know this. The gain depends on the problem: where a field is
+# A shallow chamber gives a narrow peak that moves with it, and that is hard to predict. A hypercube cannot know this. How much it pays to choose depends on the problem: where a field is
 # equally hard everywhere, a hypercube is hard to beat.
 #
 # To know when to stop, we need the error, and [cross-validation](../book/glossary.md#cross-validation) needs care on such a design. The runs that it leaves out were put in the hardest places, so their plain mean is far too gloomy.
-# As in [the chapter on trust](13_trust.ipynb), each speaks only for the points that lie nearest to it, and a crowded corner holds few of those. The estimate still leans to the safe side.
+# As in [the chapter on trust](13_trust.ipynb), the library lets each left-out run speak only for the new points that lie nearest to it. In a crowded corner each run has few of those, so it counts for little. That is the estimate which we quoted above.
 # For your own simulator, [`nirb run --until`](../book/command.md#more-runs) runs this loop until the estimate is small enough.
 #
 # ## A cheap simulator
 #
-# Most simulators have a cheap relative: a coarser grid, fewer processes, or a formula. It is wrong, but often wrong in a simple way. Ours puts the station a little too far out, and has
-# rock that is too stiff and a wrong datum.
+# Most simulators have a cheap relative: a coarser grid, fewer processes, or a formula. It is wrong, but often wrong in a simple way. Ours puts the station a little too far out, underrates
+# the uplift, and measures it from a wrong zero.
 
 
 # %%
@@ -325,18 +329,20 @@ def cheap(depth):
 # The *scale* $s$ and the offset $b$ are two numbers, and the [*discrepancy*](../book/glossary.md#discrepancy) $\delta$ is a Gaussian process. This is the [*multi-fidelity*](../book/glossary.md#multi-fidelity) model of [Kennedy and O'Hagan (2000)](https://doi.org/10.1093/biomet/87.1.1) in its simplest form, which geostatisticians know as kriging
 # with an external drift. The hope is that the peak is in $c$, so that $\delta$ is small and smooth, and a few runs can learn it.
 #
-# At the expensive runs, $y = F \beta + \delta$, where $F$ has the columns $c(X)$ and 1, and $\beta = (s, b)$. Since $\delta$ has the covariance $K$, the most probable $\beta$ makes
-# $(y - F\beta)^T K^{-1} (y - F\beta)$ least. Setting the derivative to zero gives *generalised least squares*:
+# At the expensive runs, $y = F \beta + \delta$, where the matrix $F$ has a row $(c(x_i), 1)$ for each run, and $\beta = (s, b)$. Since $\delta$ has the covariance $K$, its [likelihood](../book/glossary.md#likelihood) is highest where $\delta^T K^{-1} \delta$ is least.
+# So we seek the $\beta$ with the smallest $(y - F\beta)^T K^{-1} (y - F\beta)$. The derivative by $\beta$ is $-2 F^T K^{-1} (y - F\beta)$, and setting it to zero gives *generalised least squares*:
 #
 # $$
 # F^T K^{-1} F\, \beta = F^T K^{-1} y .
 # $$ (spend-gls)
+#
+# These are two equations for $s$ and $b$. What they leave unexplained at the runs is the discrepancy there, and {eq}`spend-posterior` fills it in between them.
 
 
 # %%
 def joined(x, cheap):
     F = np.column_stack([cheap(x), np.ones(len(x))])
-    weighted = np.linalg.solve(kernel(x, x), F).T
+    weighted = np.linalg.solve(kernel(x, x), F).T  # F^T K^-1
     s, b = np.linalg.solve(weighted @ F, weighted @ simulator(x))
     discrepancy = mean(x, simulator(x) - s * cheap(x) - b)
     return s * cheap(grid) + b + discrepancy, s
@@ -374,13 +380,13 @@ expect(
 #
 # ### With the library
 #
-# `nirb.fit(fine, coarse=cheap)` fits a surrogate to the cheap runs, interpolates it to the fine grid, and uses {eq}`spend-link` in every cell. A field offers more than a curve does, in two ways. All
-# cells help to find the scale, from which each may then depart a little. And a cell can learn from *other* cells of the cheap field, which helps if the
-# cheap simulator smears a feature or puts it in the wrong place. Those cells far outnumber the runs, so the library uses *ridge regression*: least squares with a penalty on large factors. Leave-one-out errors decide
-# how much each of these counts.
+# `nirb.fit(fine, coarse=cheap)` fits a surrogate to the cheap runs, interpolates it to the fine grid, and uses {eq}`spend-link` in every cell. A field offers more than a curve does, in two ways. First, all
+# cells together fix a common scale $s$, from which each cell's own may then depart a little. Second, a cell can learn from *other* cells of the cheap field, which helps if the
+# cheap simulator smears a feature or puts it in the wrong place. Each of those cells is one more column of $F$, so there are far more unknowns than runs. The library therefore uses *ridge regression*: least squares with a penalty on the squares of the unknowns, which keeps them small. Leave-one-out errors decide
+# how far to rely on each of the two.
 #
-# For the Alps we have such a pair. LaMEM is the expensive simulator, and our own solver `relax` the cheap one, on another grid. The combined scenario has eight
-# parameters, so it takes nine runs even to fix a linear response to them. We allow ourselves very few.
+# For the Alps we have such a pair. LaMEM is the expensive simulator, and our own solver `relax`, from [chapter 7](07_alps_model.ipynb), is the cheap one, on another grid. The combined scenario varies both densities and viscosities, and has eight
+# parameters. So even a linear response, with a constant and eight slopes, takes nine runs to fix. We allow ourselves very few, and the library may rightly warn of that.
 
 # %%
 scenarios = ("density", "viscosity", "combined")
@@ -412,7 +418,7 @@ say(
 expect(helped < without / 2, "the cheap runs remove most of the error")
 
 # %% [markdown]
-# Alone, so few runs cannot tell which parameter moved which part of the map, and their errors are as broad as the mountains. The cheap runs know that, and leave only the difference between the two solvers to be learnt.
+# Compare the two colour bars. Alone, so few runs cannot tell which parameter moved which part of the map, and their errors are as broad as the mountains. The cheap runs show what each parameter does, and leave only the difference between the two solvers to be learnt.
 #
 # ## How many runs?
 #
@@ -422,11 +428,11 @@ expect(helped < without / 2, "the cheap runs remove most of the error")
 # e(n)^2 = (a\, n^{-p})^2 + \text{noise}^2 .
 # $$ (spend-law)
 #
-# On logarithmic axes the first term is a straight line, whose slope is the exponent $p$. A smooth response to few parameters has a large $p$, and a rough one to many a small one. The noise is whatever
+# Here $e$ is the RMSE, and $a$ and $p$ are constants. While the noise is negligible, $e = a\, n^{-p}$ is a straight line on logarithmic axes, with the slope $-p$. The exponent is large for a smooth response to few parameters, and small for a rough response to many. The noise is whatever
 # the parameters do not explain. In LaMEM it comes from the markers that carry the rock types across the grid.
 #
-# `nirb.learning_curve` fits surrogates to parts of the training runs, and tests each on the rest. That gives the shape of the law. A part of a design is less even than the whole, so the height is taken from
-# the cross-validation of all the runs. Suppose that we had made only some runs of the combined scenario, and wanted a certain error, in metres.
+# A plot of the error against $n$ is a [*learning curve*](../book/glossary.md#learning-curve). `nirb.learning_curve` fits surrogates to ever larger parts of the training runs, and tests each on the rest. That gives the shape of the law.
+# But a part of a design is less evenly spread than a whole design of that size, and has larger errors. So the library shifts the law until it passes through the cross-validated error of all the runs. Suppose that we had made only some runs of the combined scenario, and wanted a certain error, in metres.
 
 # %%
 made, wanted = (40, 15) if chapter.full() else (24, 30)
@@ -458,16 +464,18 @@ say(
 )
 
 # %% [markdown]
+# The dots are all that the forecast knew. The squares test it, with surrogates that we fitted to more runs and measured on the validation runs.
 # The law cannot foresee a noise that the runs have not yet reached, so it is too hopeful where the curve is about to level off. Take it as a rough guide, and fit it
 # again as the study grows: `nirb run --add` keeps the runs that you have.
 #
 # ## How few runs would the Alps have needed?
 #
 # The paper gives its accuracy as maps of the error in a validation run, and those reach tens of metres in topography, or metres in the viscosity scenario.
-# As in [chapter 8](08_alps_surface.ipynb), we take that to mean that a typical run's largest error is under 100 m, or under 10 m. This is a loose test, so we add a strict one: the RMSE of the paper's
-# recipe, fitted to all of our LaMEM runs.
+# As in [chapter 8](08_alps_surface.ipynb), we take that to mean that a typical run's largest error is under 100 m, or under 10 m. This is a loose target, so we add a strict one. We fit the paper's
+# [recipe](../book/glossary.md#recipe), with its neural network, to all of our LaMEM runs, and ask for as small an RMSE as that has.
 #
 # We fit the defaults to ever more of those runs, with `relax` and without. The full profile takes the median over three random subsets. We cannot use `suggest` here, since the stored runs are all that we have.
+# We try only a few numbers of runs, each about twice the last, so a count in the table is the first of these that was enough, and fewer might do.
 
 
 # %%
@@ -481,6 +489,7 @@ def errors_of(runs, name, **keywords):
 
 
 def by_the_paper(name):
+    """The RMSE of the paper's recipe on all runs, which is the strict target."""
     settings = network_settings(alps.LAMEM / f"{name}.yml", "topography")
     recipe = {"recipe": "paper", "regressor": "nn", "settings": settings}
     return errors_of(train[name].topography, name, **recipe)[0]
@@ -491,6 +500,7 @@ seeds = range(3 if chapter.full() else 1)
 
 
 def by_count(name, coarse):
+    """Both errors for each number of runs. LaMEM alone gets one more doubling."""
     runs, rows = train[name].topography.compute(), {}
     orders = [np.random.default_rng(seed).permutation(len(runs)) for seed in seeds]
     for n in tried if coarse else (*tried, 2 * tried[-1]):
@@ -523,7 +533,7 @@ panels[1, 0].set_ylabel("RMSE (m)")
 figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
 show(
     figure,
-    "Errors in topography against the number of LaMEM's runs. Above, the paper's stated accuracy. Below, that of its recipe on all runs.",
+    "Errors in topography against the number of LaMEM's runs. Above: a typical run's largest error, with the paper's stated accuracy as the target. Below: the RMSE, with the strict target.",
     alt="Six panels of falling curves. The upper ones cross their target, and the lower ones approach theirs.",
 )
 
@@ -573,10 +583,11 @@ expect(
 
 # %% [markdown]
 # The cheap simulator helps most where runs are scarcest: with many parameters and few runs. Its help ends at LaMEM's noise, of which `relax` knows nothing. The strict target lies close to that noise, and
-# only more runs of LaMEM get nearer to it. With just two parameters, as in the viscosity scenario, a few runs already cover the ranges, and leave the cheap ones little to add. Where the two curves coincide,
+# only more runs of LaMEM get nearer to it. In the two scenarios with fewer parameters, LaMEM's own runs cover the ranges sooner, and then leave the cheap ones little to add. Where the two curves coincide,
 # the library found no clear gain and left them out.
 #
 # Bear in mind that we found these counts afterwards, by looking at the validation runs. In a new study you would stop by the cross-validated error, and spend a few more.
+# And our LaMEM model is coarser than the paper's, whose own runs might need other counts.
 #
 # ## Summary
 #
@@ -597,7 +608,7 @@ expect(
 # ```{exercise} What is a run worth? · pencil and paper, 15 minutes
 # :label: spend-pencil
 #
-# 1. We care about three points, each with a variance of 1. The first two have a covariance of 0.9, and the third is independent of both. With equal weights, what is the gain {eq}`spend-gain` of a
+# 1. We care about three points, each with a variance of 1. The first two have a covariance of 0.9, and the third is independent of both. With equal weights, what gain does {eq}`spend-gain` give for a
 #    run at the first point, and at the third? After a run at the first, what are the gains of the second and the third?
 # 2. An error follows {eq}`spend-law` with $p = 1$ and no noise, and is 12 m from 30 runs. How many runs give 5 m? How many if a noise of 4 m is part of those 12 m?
 # ```
@@ -608,7 +619,7 @@ expect(
 # ```
 #
 # 1. The first gains $1 + 0.9^2 = 1.81$, and the third 1. After that run, the second has a variance of $1 - 0.81 = 0.19$, so it gains $0.19^2 / 0.19 = 0.19$. The third still gains 1. That is why a batch spreads out.
-# 2. Without noise, $30 \times 12 / 5 = 72$ runs. With it, the part that runs can remove must fall from $\sqrt{12^2 - 4^2} = 11.3$ to $\sqrt{5^2 - 4^2} = 3$ m, which takes about 113 runs.
+# 2. Without noise, $30 \times 12 / 5 = 72$ runs. With it, the part that runs can remove must fall from $\sqrt{12^2 - 4^2} = 11.3$ to $\sqrt{5^2 - 4^2} = 3$ m, which takes $30 \times 11.3 / 3 = 113$ runs.
 #
 # ```{solution-end}
 # ```
@@ -637,7 +648,7 @@ for by in (0, 0.1, 0.25, 0.5, 1, 2):
 chapter.table_of_rows(rows)
 
 # %% [markdown] tags=["solution"]
-# An error of size does no harm, since the scale mends it. An error of *place* does. A shifted peak leaves a peak and a trough in the discrepancy, which is soon as hard to learn as the curve itself. The library
+# An error of size does no harm, since the scale mends it. An error of *place* does. A shifted peak leaves a peak and a trough in the discrepancy, which is soon as hard to learn as the curve itself. Once the shift is about as large as the peak is wide, the joined curve is hardly better than the runs alone, and it can be a little worse. The library
 # therefore compares the left-out errors with the cheap runs and without, and uses them only if they clearly help.
 #
 # ```{solution-end}
@@ -679,7 +690,7 @@ chapter.table_of_rows(rows)
 expect(most_cheap < only_lamem, "the cheap runs are the better buy")
 
 # %% [markdown] tags=["solution"]
-# The cheap runs are the better buy. The flow is a product of densities and inverse viscosities, which a surrogate needs many runs to discover, and the cheap solver has that product built in. Cheap runs
+# The cheap runs are the better buy. The flow's speed goes as a difference of densities divided by a viscosity. A surrogate needs many runs to discover that, and the cheap solver has it built in. Cheap runs
 # help for as long as the error of their own surrogate matters. From there on only LaMEM can.
 #
 # ```{solution-end}

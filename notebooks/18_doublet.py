@@ -43,7 +43,7 @@ chapter.begin()
 # ## The site and its equations
 #
 # The sandstone is an *aquifer*, a layer through which water can flow. It is 100 m thick and lies between tight clays. That is thin beside the distance between the wells, so we model
-# it as a map. Its water is not at rest: a gentle slope in pressure drives it westwards. We put the injector on the downstream side, so that this *regional flow* carries the cold away from the producer.
+# it in two dimensions, as a map. At the start it is at 75 °C everywhere. Its water is not at rest: a gentle slope in pressure drives it westwards. We put the injector on the downstream side, so that this *regional flow* carries the cold away from the producer.
 
 # %% tags=["hide-input"]
 from nirb_cases.doublet.mesh import doublet_mesh
@@ -105,19 +105,25 @@ show(
 # $$ (doublet-flow)
 #
 # The flux $\mathbf q$ is the volume of water that crosses a square metre in a second. The *permeability* $k$ says how easily the rock lets it through, and $\eta$ is the water's viscosity, which is
-# 1.8 times as high at 35 °C as at 75 °C. Each well is a point source $\delta$, whose *rate* $Q$ is spread over the thickness $H$. The water carries its temperature $T$ along:
+# 1.8 times as high at 35 °C as at 75 °C. The divergence $\nabla \cdot \mathbf q$ is the water that appears at a place. Each well is a point on the map, written as Dirac's $\delta$, which is zero everywhere else and has an integral of one.
+# The injector adds the *rate* $Q$, in m³/s, spread over the aquifer's thickness $H$, and the producer takes as much away. The water carries its temperature $T$ along:
 #
 # $$
 # C \frac{\partial T}{\partial t} + C_w\, \mathbf q \cdot \nabla T = \nabla \cdot (\Lambda \nabla T) , \qquad C = \phi\, C_w + (1 - \phi)\, C_s .
 # $$ (doublet-heat)
 #
+# From left to right, the terms are the heat that is stored, the heat that the water carries off, and the heat that spreads.
 # $C_w$ and $C_s$ are the heat capacities of a cubic metre of water and of sand grains, 4.2 and 2.1 MJ/K. The *porosity* $\phi$ is the share of the rock that is pores, so $C$ is the capacity of the wet rock.
-# $\Lambda$ smooths the temperature. It holds conduction and, far larger, *dispersion*: the mixing that results because water takes faster and slower paths through a real sandstone.
+# $\Lambda$ acts like a thermal conductivity. It holds true conduction and, far larger, *dispersion*: the mixing that results because water takes faster and slower paths through a real sandstone.
+# Dispersion grows with the flux, in proportion to two lengths called *dispersivities*, one along the flow and one across it.
 #
-# Both unknowns matter, in different ways. A cold front moves at the speed $C_w \mathbf q / C$, so a porous rock, which stores more heat, slows it. A permeable rock needs less pressure for the
+# We know neither the porosity nor the permeability, and they matter in different ways. Drop the last term of {eq}`doublet-heat` and divide by $C$. What remains says that the temperature is carried along at the velocity $C_w \mathbf q / C$.
+# That is how fast the cold front moves, so a porous rock, which stores more heat, slows it. A permeable rock needs less pressure for the
 # same rate, and has a faster regional flow. We leave out the heat that the clays give back to the cooled aquifer, which errs on the safe side.
 #
 # ## OpenGeoSys behind a manifest
+#
+# The first command copies the study's files into our folder.
 
 # %%
 shell("nirb example --study doublet")
@@ -126,8 +132,8 @@ shell("nirb example --study doublet")
 shell.show("study.yml", "yaml")
 
 # %% [markdown]
-# This [manifest](../book/glossary.md#manifest) has two kinds of parameter. We *choose* the spacing and the rate, which together are the *design*. Permeability and porosity are what they are, and we *do not know* them. The
-# surrogate makes no difference between the two kinds. Only our questions will.
+# This [manifest](../book/glossary.md#manifest) has two kinds of parameter. We *choose* the spacing and the rate, which together are the *design*. (In this chapter that word means the engineer's plan, and not a table of training runs.) Permeability and porosity are what they are, and we *do not know* them. The
+# surrogate treats both kinds alike. Only our questions will tell them apart. The `settings` are the same in every run: `regional_gradient` is the slope in pressure that drives the regional flow, and `viscosity_slope` says how much the viscosity changes with each degree.
 #
 # `doublet.prj` is an ordinary project file of OpenGeoSys, in which names such as `{{porosity}}` stand for numbers. The script `run.py` makes the mesh, starts the solver, and writes five results to one file:
 #
@@ -139,7 +145,7 @@ shell.show("study.yml", "yaml")
 # | `injection_pressure` | one number | the highest rise of pressure inside the injector |
 # | `power` | one number | the heat gained, $C_w Q\, (T_\text{produced} - 35\ °\text{C})$, averaged over the thirty years |
 #
-# A well is far thinner than a cell, so the pressure inside it is higher than at its node. The script adds the difference, by the rule of [Peaceman (1978)](https://doi.org/10.2118/6893-PA).
+# A well is far thinner than a cell, so the pressure inside it is higher than at its node. The script adds the difference, by the rule of [Peaceman (1978)](https://doi.org/10.2118/6893-PA). That is why `injection_pressure` is well above the peak of the `pressure` map.
 #
 # ### Is the set-up right?
 #
@@ -151,6 +157,7 @@ shell.show("study.yml", "yaml")
 # $$ (doublet-breakthrough)
 #
 # which the first exercise derives. After that, one arc after another turns cold, and the produced water cools along a known curve. No mesh can hold a sharp front, so we shrink the cells, the time steps and the dispersion together, and watch the runs approach that curve.
+# `run_once` makes a single run of the study, in which we may override any setting.
 
 # %%
 study = shell.folder / "study.yml"
@@ -221,7 +228,7 @@ say(
 chapter.expect(np.all(np.diff(misses) < 0), "finer runs come closer to the exact curve")
 
 # %% [markdown]
-# The runs close in on the exact curve, most slowly at its corner. The figure also shows why the formula cannot site our wells. Smoothing brings the first cool water years *before* $t_b$, and the first degrees are
+# The runs close in on the exact curve, most slowly at its corner. The figure also shows why the formula cannot site our wells. Dispersion smooths the front, which brings the first cool water years *before* $t_b$, and the first degrees are
 # just what the town cares about. Our real case has more dispersion than these runs, as well as the regional flow and the viscous, cold water around the injector.
 #
 # ## A mesh that stretches
@@ -267,7 +274,7 @@ chapter.expect(
 )
 
 # %% [markdown]
-# Every field is predicted at least twenty times better than by the mean run. In Python the model works like a dictionary of surrogates. Its prediction holds all fields, on the mesh that belongs to the spacing.
+# Every field is predicted at least twenty times better than by the mean run, which is the [baseline](../book/glossary.md#baseline) of always answering with the training runs' average. In Python the model works like a dictionary of surrogates, so `model["power"]` is that of one field. Its prediction holds all fields, on the mesh that belongs to the spacing.
 
 # %%
 model = nirb.load(shell.folder / "model.nc")
@@ -327,6 +334,7 @@ chapter.expect(
 # The producer draws the cold patch out into a tongue, which has reached it at the smaller spacing. The pressure peaks sharply at both wells, and more so at the injector, where the water is cold and viscous.
 #
 # Before paying for data, we ask which unknown matters. `--set` holds the design at a plausible value, so that the [Sobol indices](../book/glossary.md#sobol-index) share out only the variance that comes from the rock.
+# A *first-order* index is the share that one unknown causes by itself, and a *total* index adds what it causes together with the other. For a time series, the printed table covers all the years at once.
 
 # %%
 shell(
@@ -351,7 +359,7 @@ say(
 # it can learn about the rock there and apply the lesson here. This assumes that the rock is the same at both sites, and that the doublets are too far apart to disturb each other.
 #
 # **These data are synthetic.** We made them with a run on a finer mesh, for a rock that we chose, and added noise. So we will be able to check the answer, as no real project can. The table is as a German spreadsheet saves it, with semicolons, decimal commas and gaps.
-# Each column of readings has a column `_sigma` with their standard deviations.
+# Beside each column of readings is one whose name ends in `_sigma`, with their standard deviations.
 
 # %% tags=["hide-input"]
 shell.show("boreholes.csv", "text")
@@ -369,7 +377,7 @@ rocks = posterior[["permeability", "porosity"]].to_dataframe()
 # %% tags=["hide-input"]
 show(
     posteriors.corner(posterior, truth=TRUE_ROCK),
-    "The posterior of each unknown and of both together. The prior is grey, and the values from which the data were made are orange.",
+    "The posterior of each unknown and of both together, where the two shades hold 68 and 95 % of it. The prior is grey, and the values from which the data were made are orange.",
     alt="Two histograms and an oval region. Permeability is confined to a narrow part of its range, and porosity to a wider part.",
 )
 low, high = rocks.quantile(0.05), rocks.quantile(0.95)
@@ -384,8 +392,8 @@ if missed := [name for name in rocks if not low[name] < TRUE_ROCK[name] < high[n
     )
 
 # %% [markdown]
-# The [posterior](../book/glossary.md#posterior) is a table of some thousand rocks that all fit the data, and we keep it as `rocks`. To see the fit, we need the model only at the boreholes. `model.at` gives a surrogate of just those points, whose cost does not grow with the mesh.
-# A borehole stays where it is while the mesh stretches, and `at` takes care of that.
+# The [posterior](../book/glossary.md#posterior) is a long table, which we keep as `rocks`. Each row is a permeability and a porosity that fit the data, and we call such a pair a *rock*. To see the fit, we need the model only at the boreholes. `model.at` gives a surrogate of just those points, whose cost does not grow with the mesh.
+# A borehole stays where it is while the mesh stretches, and `at` takes care of that. We predict the old doublet's history for a sample of the rocks.
 
 # %%
 readings = read_boreholes(shell.folder / "boreholes.csv", model)
@@ -418,13 +426,15 @@ show(
 )
 
 # %% [markdown]
+# The cold reaches the two boreholes beside the injector first, and the pressure is raised there and lowered beside the producer. The bands go on beyond the last reading, where they are a forecast.
+#
 # The two kinds of reading do different work. The pressures are inversely proportional to the permeability, and know next to nothing of the porosity. The temperatures time the cold front as it passes, which measures the heat capacity and so the porosity. But
 # doubling the porosity from 0.1 to 0.2 raises $C$ by only 9 %, so the porosity stays the less certain of the two.
 #
 # ## The decision
 #
 # The town sets two limits. The produced water must stay warm enough for its heat network for thirty years. And the pressure in the injector must not rise so far that it could crack the clay above. `nirb propagate` tries one design on every rock of the posterior, and gives the chance
-# that a field exceeds a value, with the surrogate's own error counted.
+# that a field exceeds a value, with the surrogate's own error counted. Each `--exceeds` names one limit, in °C or in MPa. We want the temperature to be *always above* its limit, and the pressure not to be above its own.
 
 # %%
 shell(
@@ -442,7 +452,7 @@ say(
 
 # %% [markdown]
 # We could go on guessing, but an optimiser does it better. It needs a goal. More rate gives more heat, and a wider spacing keeps the cold away. But spacing has a price, in land and in pipeline, which we express as the power whose sales would pay for it.
-# The *net power* is the mean power $P$ less that price $c$ for each kilometre. We seek
+# The *net power* is the power $P$, averaged over the thirty years, less that price $c$ for each kilometre of the spacing $L$. We seek
 #
 # $$
 # \begin{aligned}
@@ -463,6 +473,7 @@ price_of_spacing = 1.5  # MW for each km
 # %% [markdown]
 # A probability is an awkward thing to hand to an optimiser. Over most designs it is exactly 0 or 1, which gives no hint where to go. So we say the same with *quantiles*. For example, the temperature is above its limit in 95 % of the rocks if its 5 % quantile, the value that only one rock in twenty falls below, is above that limit.
 # The quantile's distance from the limit is a *margin*, which changes steadily with the design. The produced water only ever cools, so the lowest of its quantiles is that of the last year.
+# For the pressure, high values are the danger, so there we take the quantile at the other end.
 
 
 # %%
@@ -485,7 +496,8 @@ def margins(design, rocks, confidence):
 
 
 # %% [markdown]
-# Every design meets the same rocks. With fresh random draws each time, the margins would jitter, and the optimiser would take the jitter for a slope. SciPy's method SLSQP follows slopes under constraints. It works best with unknowns of similar size, so it moves in a unit square whose sides are the two ranges.
+# Every design meets the same rocks. With fresh random draws each time, the margins would jitter, and the optimiser would take the jitter for a slope. SciPy's method SLSQP, *sequential least squares programming*, follows slopes under constraints, and the type `"ineq"` tells it to keep both margins at or above zero.
+# It seeks a minimum, so we hand it the negative net power. It works best with unknowns of similar size, so it moves in a unit square, and `from_unit` turns a position between 0 and 1 into a value in the parameter's range.
 
 # %%
 spacing_range, rate_range = model.inputs[:2]
@@ -505,7 +517,7 @@ def best_design(rocks, confidence):
             "type": "ineq",
             "fun": lambda position: margins(design_at(position), rocks, confidence),
         },
-        options={"eps": 1e-4, "ftol": 1e-4},
+        options={"eps": 1e-4, "ftol": 1e-4},  # the step for slopes, and when to stop
     )
     if not result.success:
         print(f"No design in the ranges meets the limits. ({result.message})")
@@ -519,7 +531,7 @@ safe = best_design(rocks, confidence)
 
 # %%
 best_guess = rocks.median().to_frame().T
-any_rock = nirb.latin_hypercube(model.inputs[2:], 1000)
+any_rock = nirb.latin_hypercube(model.inputs[2:], 1000)  # permeability and porosity
 designs = {
     "safe": safe,
     "best guess": best_design(best_guess, 0.5),
@@ -560,7 +572,7 @@ axes.set(xlabel="spacing (m)", ylabel="rate (m³/s)")
 figure.legend(loc="outside upper center", ncols=5)
 show(
     figure,
-    f"The net power of every design. Pale designs break a limit in more than {100 * (1 - confidence):g} % of the posterior's rocks.",
+    f"The net power of every design. Designs under the white veil break a limit in more than {100 * (1 - confidence):g} % of the posterior's rocks.",
     alt="Net power rises with the rate. A rising curve and a nearly level one bound the allowed designs, and the safe optimum lies where they cross. The best guess lies beyond them.",
 )
 say(
@@ -577,13 +589,16 @@ chapter.expect(
 )
 
 # %% [markdown]
-# The map explains the result, and shows that the optimiser has not stopped at a false summit. The pressure limit caps the rate. It is almost level, since the pressure grows only with the logarithm of the spacing. The temperature limit
+# The allowed designs lie below the dashed line and to the right of the solid one. None of them beats the star, so the optimiser has not stopped at a false summit.
+#
+# The pressure limit caps the rate, and is almost level. A well's flux falls as $1/r$ with the distance $r$, so by Darcy's law its pressure changes as $\log r$, and the spacing enters only through a logarithm. The temperature limit
 # rises steeply, much as {eq}`doublet-breakthrough` says: for the same lifetime, the rate may grow with the square of the spacing. The best design pumps as hard as the clay allows, with the wells just far enough apart.
 #
 # ## Confirm it with the simulator
 #
 # An optimiser goes to the very edge of what a surrogate allows, and will exploit any error that it finds there. So the result must go back to OpenGeoSys. To count failures in random rocks would take hundreds of runs, since only one in twenty fails. Instead we let the surrogate rank the rocks,
-# and simulate those that decide the matter: for each limit the rock at the critical quantile, with the median and the opposite quantile for comparison.
+# and simulate those that decide the matter. For each limit we sort the rocks by the predicted value, and pick the one at the quantile that the optimiser constrained. We add the median rock, and the one at the other end, for comparison.
+# `at_the_wells` is our model without its two maps, which would be slow to predict for so many rocks.
 
 
 # %%
@@ -660,7 +675,8 @@ chapter.expect(
 )
 
 # %% [markdown]
-# The dots lie on the curves, so the probabilities are the simulator's and no artefact of the surrogate.
+# Each curve gives the share of rocks that fall below a value, so its height at the dotted line is the chance of too cold water on the left, and of a safe pressure on the right. The safe design meets both limits in a tail, and the best guess meets them half-way up.
+# The dots lie on the curves. So, as long as the surrogate ranks the rocks correctly, these probabilities are the simulator's and no artefact of the surrogate.
 #
 # ## What ignoring the uncertainty would have cost
 #
@@ -731,7 +747,7 @@ chapter.expect(worth["no boreholes"] < worth["safe"], "the boreholes allow more 
 # The best guess's poor odds are no accident. An optimiser uses up every margin, so it puts the design exactly on the limits for the median rock, and about half of all rocks are worse than the median. The true rock is just one draw, so what happens in it proves
 # little either way. A decision has to be judged by what was known when it was made. In practice, a town that meets a limit would turn down its pumps, and fail to deliver the heat that it has sold. The last exercise plans for that from the start.
 #
-# Note also that we asked for each limit separately, so the chance of keeping both is a little lower than either. And every probability here holds only *within the model*. One of its errors we can measure, by running the safe design on a finer mesh with shorter steps.
+# Note also that we asked for each limit separately, so the chance of keeping both is lower than that of keeping either. And every probability here holds only *within the model*. One of its errors we can measure, by running the safe design on a finer mesh with shorter steps.
 
 # %%
 cells, steps = (40, 120) if chapter.full() else (30, 60)
@@ -751,7 +767,7 @@ chapter.expect(
 )
 
 # %% [markdown]
-# So the mesh matters more than the surrogate does. The mesh's error could be counted too, as a [discrepancy](../book/glossary.md#discrepancy). Larger still may be what the model leaves out: a real sandstone has channels and faults, and one permeable channel between the wells can bring the cold far sooner. A real study would make such things parameters too. The steps
+# So the mesh matters more than the surrogate does. The mesh's error could be counted too, as a [discrepancy](../book/glossary.md#discrepancy), the calibration's allowance for a simulator that is itself wrong. Larger still may be what the model leaves out: a real sandstone has channels and faults, and one permeable channel between the wells can bring the cold far sooner. A real study would make such things parameters too. The steps
 # would stay the same, and with runs of hours they could not be taken without a surrogate.
 #
 # ## Summary
@@ -773,7 +789,7 @@ chapter.expect(
 # ```{exercise} The time of breakthrough · pencil and paper, 20 minutes
 # :label: doublet-derive
 #
-# A single well drives the flux $Q / (2 \pi H r)$ at the distance $r$. Add the fluxes of both wells on the line between them, and derive {eq}`doublet-breakthrough` from the front's speed $C_w q / C$.
+# At the distance $r$, a single well's water crosses a cylinder of the area $2 \pi r H$, so its flux is $Q / (2 \pi H r)$. Add the fluxes of both wells on the line between them, and derive {eq}`doublet-breakthrough` from the front's speed $C_w q / C$.
 # Which spacing gives thirty years, for $Q$ = 0.055 m³/s and $C / C_w$ = 0.6? Why is there no permeability in the formula?
 # ```
 
@@ -782,7 +798,7 @@ chapter.expect(
 # :class: dropdown
 # ```
 #
-# At the distance $s$ from the injector, one well pushes and the other pulls, so
+# At the distance $s$ from the injector, one well pushes and the other pulls in the same direction, so their fluxes add. The front takes the time $C\, \mathrm ds / (C_w q)$ for a step $\mathrm ds$, and $\int_0^L s (L - s)\, \mathrm ds = L^3 / 6$:
 #
 # $$
 # q = \frac{Q}{2 \pi H} \Big( \frac1s + \frac1{L - s} \Big) = \frac{Q L}{2 \pi H\, s (L - s)} ,
@@ -790,7 +806,7 @@ chapter.expect(
 # t_b = \int_0^L \frac{C\, \mathrm ds}{C_w\, q} = \frac{C}{C_w} \frac{2 \pi H}{Q L} \cdot \frac{L^3}{6} .
 # $$
 #
-# Thirty years are 9.47 × 10⁸ s, which gives $L$ = 910 m. The pumps impose the rate, so the permeability decides only which pressure they need. It enters the temperature through the regional flow alone, where the pressure gradient is given and the flux follows.
+# That is {eq}`doublet-breakthrough`. Thirty years are 9.47 × 10⁸ s, which gives $L$ = 910 m. The pumps impose the rate, so the permeability decides only which pressure they need. It enters the temperature through the regional flow alone, where the pressure gradient is given and the flux follows.
 #
 # ```{solution-end}
 # ```
@@ -800,6 +816,7 @@ chapter.expect(
 # :label: doublet-grid
 #
 # Interpolate the last temperature map of every run onto one grid of 25 m, and fit a surrogate to that. Compare its modes and its largest error with those on the stretching mesh.
+# Each run in `snapshots.nc` has its own `x` and `y`, `mesh_connectivity` lists the three nodes of each triangle, and Matplotlib's `LinearTriInterpolator` interpolates on triangles.
 # ```
 
 # %% [markdown] tags=["solution"]
@@ -881,7 +898,8 @@ for level in (0.5, 0.8, 0.99):
 chapter.table_of_rows(by_confidence)
 
 # %% [markdown] tags=["solution"]
-# Each further per cent of confidence costs more than the last, because it reaches further into the posterior's tail. The 99 % design is the least trustworthy. It rests on the most extreme hundredth of the draws, and on our assumption that the readings' errors are normal far out into their tails.
+# Each further per cent of confidence costs more than the last, because it reaches further into the posterior's tail. It may surprise you that the safer designs have their wells *closer* together. The pressure limit forces a lower rate, and the slower cold front then needs less room.
+# The 99 % design is the least trustworthy. It rests on the most extreme hundredth of the draws, and on our assumption that the readings' errors are normal far out into their tails.
 #
 # ```{solution-end}
 # ```
@@ -891,7 +909,9 @@ chapter.table_of_rows(by_confidence)
 # :label: doublet-recourse
 #
 # The spacing is fixed once the wells are drilled, but the rate can be changed. Suppose that the first months of pumping reveal the rock, and that the town then picks the highest rate that keeps both limits. Which spacing gives the most net power on average?
-# How much better is that than our safe design? Then drop the supposition: the first months reveal only the injection pressure, to 0.05 MPa. Weight the rocks by the likelihood of that reading, choose a rate that is safe for the weighted rocks, and average over the possible readings. Is it worth coring the first well to measure its porosity?
+# How much better is that than our safe design?
+#
+# Then drop the supposition: the first months reveal only the injection pressure, with a standard deviation of 0.05 MPa. Weight the rocks by the likelihood of that reading, choose a rate that is safe for the weighted rocks, and average over the possible readings. Is it worth coring the first well to measure its porosity?
 # ```
 
 # %% [markdown] tags=["solution"]
@@ -899,12 +919,12 @@ chapter.table_of_rows(by_confidence)
 # :class: dropdown
 # ```
 #
-# Here is the first half. For each spacing and each rock we try many rates, and keep the best one that is allowed.
+# Here is the first half. For each spacing and each rock we try many rates, and keep the best one that is allowed. A rock in which no rate is allowed counts with no power.
 
 # %% tags=["solution"]
 some_rocks = rocks.sample(100, random_state=0)
 trial_rates = pd.DataFrame({"rate": rate_range.from_unit(np.linspace(0, 1, 81))})
-cases = some_rocks.merge(trial_rates, how="cross")
+cases = some_rocks.merge(trial_rates, how="cross")  # every rock with every rate
 adjusted = {}
 for spacing in np.arange(800, 1151, 25):
     fields = at_the_wells.predict(cases.assign(spacing=spacing))
@@ -919,7 +939,7 @@ say(
 )
 
 # %% [markdown] tags=["solution"]
-# The difference is the most that knowledge gained after drilling could be worth, so it tells the town how much to spend on tests. What the town gives up is a firm promise: it learns its power only once the wells are there. For the second half, expect the pressure
+# The difference is what perfect knowledge of the rock after drilling would bring. No real test tells that much, so it is a guide to the most that the town should spend on tests. What the town gives up is a firm promise: it learns its power only once the wells are there. For the second half, expect the pressure
 # reading to recover most of the difference, since it measures the permeability, which sets the rate.
 #
 # ```{solution-end}
