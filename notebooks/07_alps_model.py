@@ -43,7 +43,7 @@ chapter.begin()
 ground = pictures.on_fine_map(1e3 * elevation()).sel(region.CROP)
 show(
     pictures.large_map(ground, "height (m)", **pictures.ATLAS)[0],
-    "The Alps and their neighbours, from ETOPO5. All later maps show this window, and repeat the coasts and "
+    "The Alps and their neighbours, from the global relief map ETOPO5. All later maps show this window, and repeat the coasts and "
     "the 1,000 m contour as thin lines.",
     alt="A relief map of the Alpine arc, which curves around the Po basin from the Ligurian Sea to Vienna.",
 )
@@ -57,12 +57,12 @@ show(
 # The Alps grew where the small Adriatic plate, *Adria*, pushed into Europe. The collision stacked the crust
 # to over 50 km, against 30 km in the lowlands. The crust's base is called the *Moho*. Below it comes the
 # *lithospheric mantle*, which is cold, and therefore stiff and a little dense. Crust and lithospheric mantle
-# together are the plate, and rest on the warm, weak *asthenosphere*. Where one plate went down under another,
+# together are the plate, or *lithosphere*, and rest on the warm, weak *asthenosphere*. Where one plate went down under another,
 # it still hangs in the asthenosphere as a *slab*.
 #
 # Our model is a box of 1,700 by 1,280 km, and 400 km deep. It is much wider than the Alps, so that its walls
 # do not disturb them. The study's [manifest](../book/glossary.md#manifest) names the solver, the ranges of the parameters, and the `settings` of each [profile](../book/glossary.md#profile): the numbers
-# of cells, and the source of the structure. Its last block is for later chapters.
+# of cells in depth, northwards and eastwards, and the source of the structure. The counts of runs and the block `networks` are for later chapters.
 
 # %%
 settings = load_manifest("alps_combined").profile().settings
@@ -95,18 +95,19 @@ if chapter.full():
 else:
     say(
         "This profile uses no outside data. Its Moho is made from the topography itself, by the rule for floating "
-        "blocks that follows below, and its layers are divided as in LITHO1.0. The full profile has a seismic Moho."
+        "blocks that follows below, and its layers are divided as in the global model LITHO1.0. The full profile has a seismic Moho."
     )
 
 # %% [markdown]
 # The section shows the two loads that compete in this chapter. Under the Alps the light crust reaches down into the mantle as a *root*, which pushes up like the
 # submerged part of an iceberg. Right below it hangs a slab, which pulls down. The maps show that both follow the mountains' arc, and that a second, deeper slab lies under the Apennines.
+# A third lies under the Dinarides, mostly outside our window.
 #
 # The [data page](../book/data.md) credits the sources. Four things are our own choice.
 #
 # - We remove the sediments inside a sketched outline of the crystalline Alps. The published crust puts
 #   kilometres of them on the granite of Mont Blanc.
-# - The lithosphere's base has the smoothed shape of the model LITHO1.0, lowered to a median depth of 100 km.
+# - The lithosphere's base has the smoothed shape that it has in LITHO1.0, a global model of the plates, lowered to a median depth of 100 km.
 # - Inside a sketched outline of Adria, the crust is 80 kg/m³ denser than Europe's. Otherwise a crust that is
 #   thick and yet lies at sea level cannot be explained.
 # - The three slabs are sheets 80 km thick that dip at 60° to 70°. We drew them by eye through the places where
@@ -124,8 +125,11 @@ if chapter.full():
     )
 
 # %% [markdown]
-# Each unit has one density, and one *viscosity*, which is its resistance to flow: water has 10⁻³ Pa s. The crust's viscosity is 10²² Pa s, and the slabs have the lithosphere's, which
-# leaves eight parameters. The paper's table of them is in a figure that was not available to us, so the values
+# The model thus has six *units* of rock: sediments, upper crust, lower crust, lithospheric mantle, slabs and asthenosphere.
+# Each has one density, and one *viscosity*, which is its resistance to flow: water has 10⁻³ Pa s. We fix the crust's viscosity at 10²² Pa s, and give the slabs that of the lithospheric mantle. That
+# leaves six densities and two viscosities as parameters. The run with their most plausible values is the *reference run*.
+#
+# The paper's table of the parameters is in a figure that was not available to us, so the values
 # are our choice too. We set the ranges with our own solver, before any LaMEM run, so that the fields are about
 # as large as the paper's text says: topographies that span 10 km, and flow of 1 cm/yr when the viscosities
 # vary and of over 5 cm/yr when the densities do. Those magnitudes are therefore no reproduction of anything.
@@ -150,28 +154,30 @@ chapter.table_of_rows(
 # ## The equations
 #
 # The simplest model of a mountain is a block of wood in water. In *isostasy*, every column of rock floats by
-# itself, so that all columns weigh the same down to some depth. A column whose density exceeds the average at
-# each depth by $\Delta\rho(z)$ then stands at the height
+# itself, so that all columns weigh the same down to some depth. Start with a flat surface, and take a column whose density exceeds the average at
+# each level $z$ by $\Delta\rho(z)$. Its excess mass per area is $\int \Delta\rho \, dz$, which is negative for a light column. If it rises by $h$, mantle of density $\rho_m$ flows in
+# beneath it, and adds the mass $\rho_m h$. It floats when the two cancel, at the height
 #
 # $$
-# h = -\frac{1}{\rho_m} \int \Delta\rho \, dz ,
+# h = -\frac{1}{\rho_m} \int \Delta\rho \, dz .
 # $$ (isostasy)
 #
-# where $\rho_m$ is the density of the mantle that it displaces. Isostasy says nothing about motion, and lets
+# Isostasy says nothing about motion, and lets
 # a slab 300 km down pull as hard as a rock at the surface. To do better we need the flow.
 #
 # Over thousands of years, rock creeps like a very stiff fluid, with no inertia to speak of. With velocity $v$,
-# pressure $p$, viscosity $\eta$, density $\rho$ and gravity $g$, it obeys *Stokes' equations*:
+# pressure $p$, viscosity $\eta$, density $\rho$ and the downward vector of gravity $\mathbf{g}$, it obeys *Stokes' equations*:
 #
 # $$
 # \begin{gathered}
-# \nabla \cdot \big[ \eta\, (\nabla v + \nabla v^T) \big] - \nabla p + \rho g = 0, \\
+# \nabla \cdot \big[ \eta\, (\nabla v + \nabla v^T) \big] - \nabla p + \rho \mathbf{g} = 0, \\
 # \nabla \cdot v = 0 .
 # \end{gathered}
 # $$ (stokes)
 #
 # The first is a balance of forces on a small volume of rock. The bracket is the viscous stress: the viscosity times the rate at which the rock is being
-# deformed. Its divergence is the net friction from the neighbours, much as the divergence of a heat flow is the net heat. The term $-\nabla p$ pushes from high pressure to low, and $\rho g$ is the
+# deformed. There $\nabla v$ is the matrix of all derivatives $\partial v_i / \partial x_j$, and adding its transpose removes mere rotation, which meets no friction.
+# The stress's divergence is the net friction from the neighbours, much as the divergence of a heat flow is the net heat. The term $-\nabla p$ pushes from high pressure to low, and $\rho \mathbf{g}$ is the
 # weight. The second equation says that as much rock leaves a volume as enters it, so that rock
 # keeps its volume. Time appears in neither. It enters only because the flow carries the rock, and with it
 # $\rho$ and $\eta$, to new places. The surface starts flat. Light columns then rise and heavy ones sink, until
@@ -189,17 +195,26 @@ chapter.table_of_rows(
 # K \frac{du}{dt} + G\, u = f .
 # $$ (linearised)
 #
-# Here $u$ is the displacement, $K$ the viscous friction, $f$ the weight of today's density anomalies, and
-# $G u$ the restoring force $-g\, u_z\, \partial\rho/\partial z$. It is the equation of a spring and a damper, for
-# every point of the box at once. The pressure is hidden in it: we admit only displacements that keep the volume. Like
-# a single spring's, its solution is a sum of decaying exponentials. A dozen solves find those that matter, and so give the whole
-# history with no time steps. The price is what we dropped: rock that moves *sideways* across a slab's wall changes the weights just
+# Here the vector $u$ lists how far the rock of every cell has moved, so that $du/dt$ is the velocity. The matrix $K$ turns velocities into the viscous friction of {eq}`stokes`, and $f$ is the force
+# of today's excess densities. The term $G u$ is the extra weight $-g\, u_z\, \partial\rho/\partial z$, with $z$ counted upwards. It is largest at the surface, where rock takes the place of air.
+# The pressure is hidden: we admit only displacements that keep the volume.
+#
+# If $K$, $G$ and $f$ were single numbers, this would be a spring $G$ with a damper $K$, pulled by a force $f$. You can check that it then moves as
+#
+# $$
+# u(t) = \frac{f}{G} \big( 1 - e^{-t/\tau} \big), \qquad \tau = \frac{K}{G} .
+# $$ (spring)
+#
+# The balance $f/G$ does not depend on the viscosity, and the *relaxation time* $\tau$ is proportional to it. With matrices, the solution is a sum of such terms, each with its own pattern
+# in space and its own $\tau$. About a dozen solutions of Stokes' equations find the terms that matter, and so give the whole history with no time steps.
+#
+# The price is what we dropped: rock that moves *sideways* across a slab's wall changes the weights just
 # as much, and the boundaries between stiff and weak rock move too. We measure that price below.
 #
 # ## Why our solver can be trusted
 #
-# A wavy surface on flat viscous layers decays as $e^{-t/\tau}$, with a *relaxation time* $\tau$ that is known
-# exactly. The standard test problem *SolCx* has an exact flow across a millionfold jump in viscosity. And a very wide crustal
+# We give it three problems whose answers are known. A wavy surface on flat viscous layers decays as $e^{-t/\tau}$, and there is a formula for $\tau$. We try one uniform layer, and one under
+# a *stiff lid* that stands for the plate. The standard test problem *SolCx* has an exact flow across a millionfold jump in viscosity. And a very wide crustal
 # root must end up with the relief of {eq}`isostasy`.
 
 # %%
@@ -229,13 +244,17 @@ chapter.expect(
 
 # %% [markdown]
 # The relaxation times test the free surface and those exponentials. An order of two means that halving the
-# cells quarters the error, as it should for this scheme. The last row falls short of one because even a wide root
+# cells quarters the error, as it should for this scheme. The last row falls just short of one, because even a wide root
 # is partly carried by the plate.
 #
 # ## The approach to balance
 #
 # When should we read the model? Let us follow the reference run through time. `run_once` runs a study's
-# solver and keeps the result, so that asking again costs nothing.
+# solver and keeps the result, so that asking again costs nothing. The result holds two maps: the *topography*, which is the surface's height, and the *uplift*, which is its vertical velocity.
+# It also holds the velocities `vx` (east), `vy` (north) and `vz` (up) at every depth.
+#
+# These are xarray arrays, which are NumPy arrays with named axes. So `.mean(("y", "x"))` averages over the map, `.sel(depth=200)` picks a stored depth, and `.interp(depth=200)` interpolates to it.
+# We measure the size of a map by its root mean square (rms), and write Myr for a million years.
 
 # %%
 years = np.geomspace(2e3, 1e6, 16)
@@ -285,7 +304,7 @@ chapter.expect(
 # sink, and the crustal root flows away, over millions. Between the two lies a state that the paper calls
 # *quasi-isostatic*: the surface is nearly in balance, and the structure is still today's.
 #
-# That suits the topography. But the uplift never settles. It is what remains of our flat start, mostly in
+# That suits the topography. But the uplift never settles at a value of its own, and just keeps fading. It is what remains of our flat start, mostly in
 # narrow features that the stiff plate lets rise only slowly, and its size depends on when we look. Surrogates can
 # be built for it, as the paper does. It should not be compared with GNSS.
 #
@@ -352,6 +371,9 @@ if chapter.full():
     )
 
 # %% [markdown]
+# Both models have the arc. Isostasy lets every column float alone, and so turns each narrow load into a peak or a pit. In the flow the stiff plate shares a load among
+# neighbouring columns, which makes the map smoother and lower.
+#
 # Even with a seismic Moho the test is not clean, for three reasons.
 #
 # - **The crust contains the answer.** Its thickness is the Moho's depth *plus the height of the ground*, so
@@ -371,9 +393,9 @@ if chapter.full():
 #
 # The two codes must decide one thing that the equations leave open. Our cells are about 50 km wide and a slab
 # is 80 km thick, so most cells of a slab also hold asthenosphere, which is fifty times weaker. What is the
-# viscosity of such a cell? If the two rocks lie side by side along the stress, the stiff one carries it, and the
-# *arithmetic* mean is right. If they lie one behind the other, the weak one gives way, and the *harmonic* mean is
-# right. The *geometric* mean lies between. For a cell that is half of each, the first two differ by a factor of 13.
+# viscosity of such a cell? Think of it as two layers of equal thickness. If we stretch it along the layers, both must deform alike, so the stiff one carries the stress, and the
+# *arithmetic* mean $(\eta_1 + \eta_2)/2$ is right. If we slide its top over its bottom, the weak layer gives way, and the *harmonic* mean $2/(1/\eta_1 + 1/\eta_2)$ is
+# right. For our two rocks these differ by a factor of 13. The *geometric* mean $\sqrt{\eta_1 \eta_2}$ lies between. A real cell is deformed in both ways, so we try all three.
 
 # %%
 checks = xr.load_dataset(alps.LAMEM / "checks.nc").set_xindex("check")
@@ -443,8 +465,10 @@ chapter.expect(closest == "arithmetic", "the arithmetic mean agrees best with La
 chapter.expect(max(best, key=best.get) == "uplift", "the uplift agrees least")
 
 # %% [markdown]
-# The arithmetic mean agrees best, and it is the one that LaMEM's source code takes. The uplift agrees least. The last three rows change nothing but LaMEM's own numerical
-# settings, and show that the uplift is also the field of which LaMEM itself is least sure: our six time steps are too few for it.
+# The arithmetic mean agrees best, and it is the one that LaMEM's source code takes. The uplift agrees least.
+#
+# The last three rows change nothing but LaMEM's own numerical settings. Its markers start at random places, and the first of these rows draws the places again. The second halves the time step. The third concerns the large system of linear
+# equations in each step, which LaMEM solves by iteration, stopping when they are nearly met: a *tighter solver* stops later. These rows show that the uplift is also the field of which LaMEM itself is least sure: our six time steps are too few for it.
 #
 # Agreement with LaMEM does not make the arithmetic mean right. It makes slabs too thick and stiff, as the harmonic
 # mean makes them too thin. Only smaller cells can settle the matter, since fewer of them are then mixed.
@@ -524,6 +548,9 @@ say(
 chapter.expect(gaps[-1] < gaps[0], "the means approach each other on smaller cells")
 
 # %% [markdown]
+# On the left, the true speed should lie between the curves, where they would meet at a width of zero. They close in slowly, because even of our smallest cells only two or three fit across a slab.
+# On the right, the difference grows with the displacement. Once a slab has moved by its own thickness, it pulls at another place, and our solver still has its weight at the old one.
+#
 # ## What moves the surface today
 #
 # The real Alps never started flat. If we want to compare with GNSS, we must leave that start behind, and ask which
@@ -531,9 +558,10 @@ chapter.expect(gaps[-1] < gaps[0], "the means approach each other on smaller cel
 #
 # **The ice.** At the last glacial maximum, ice filled the Alpine valleys and spilled onto the plains. It pressed
 # the surface down, and the mantle is still flowing back. Take one wavelength, with relaxation time $\tau$, under
-# a mass $m$ of ice per area. A lasting load makes the surface sink by $(m/\rho)(1 - e^{-t/\tau})$. Melting the ice
+# a mass $m$ of ice per area. The surface would be in balance after sinking by $m/\rho$, where $\rho$ is the density of the rock that is pushed aside. By {eq}`spring`, it has sunk
+# by $(m/\rho)(1 - e^{-t/\tau})$ after a time $t$, and is still sinking at the rate $(m/\rho\tau)\, e^{-t/\tau}$. Melting the ice
 # is the same as adding its opposite, because {eq}`linearised` is linear. If the ice came $t_1$ years ago and left
-# $t_2$ years ago, today's uplift is the difference of the two rates:
+# $t_2$ years ago, today's uplift is the rise that began at $t_2$, less the sinking that began at $t_1$:
 #
 # $$
 # \frac{dh}{dt} = \frac{m}{\rho\, \tau} \big( e^{-t_2/\tau} - e^{-t_1/\tau} \big) .
@@ -558,7 +586,7 @@ chapter.table_of_rows(
 # ago. The volume and the dates are our choice. So is the neglect of elasticity: our plate resists bending only by
 # being viscous.
 #
-# **The slabs.** As they sink, their pull on the surface changes, and they drag the crust together above them. To
+# **The slabs.** As they sink, their pull on the surface changes, and they drag the crust together above them, so that it thickens and can even rise. To
 # see that alone, we make the crust flat, keep only the slabs' weight, and wait until the first sagging is over.
 #
 # The manifest `alps_today` describes this second study. Only differences in density are loads, so its parameters are *contrasts* between the units, such as `slab_excess`, by which a
@@ -724,9 +752,9 @@ chapter.timings(
 # :class: dropdown
 # ```
 #
-# 1. The root has $\Delta\rho = -425$ kg/m³ over 20 km, so $h = 425 \times 20 / 3300 = 2.6$ km. That is about the mean
+# 1. With a flat surface, crust takes the place of mantle over 20 km, where $\Delta\rho = 2875 - 3300 = -425$ kg/m³, so $h = 425 \times 20 / 3300 = 2.6$ km. That is about the mean
 #    height of the high Alps.
-# 2. The derivative of $e^{-t_2/\tau}/\tau$ is zero at $\tau = t_2$. A weaker mantle has already finished, and a stiffer
+# 2. The derivative of $e^{-t_2/\tau}/\tau$ with respect to $\tau$ is $(t_2 - \tau)\, e^{-t_2/\tau}/\tau^3$, which is zero at $\tau = t_2$. Recall that $\tau$ is proportional to the viscosity. A weaker mantle has already finished, and a stiffer
 #    one is slow. Every smaller rate therefore fits *two* viscosities, one on each side.
 #
 # ```{solution-end}
@@ -736,7 +764,7 @@ chapter.timings(
 # ```{exercise} How much went in with the data? · 15 minutes
 # :label: alps-circular
 #
-# Each metre of real height makes the model's crust a metre thicker, which lifts it by $(\rho_m - \rho_c)/\rho_m$ metres.
+# Each metre of real height makes the model's crust a metre thicker, which by {eq}`isostasy` lifts it by $(\rho_m - \rho_c)/\rho_m$ metres. Use the first exercise's densities of the mantle, $\rho_m$, and of the crust, $\rho_c$.
 # Take that share of the observed topography out of the model's, and compute the skill again.
 # ```
 
