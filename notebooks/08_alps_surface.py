@@ -6,8 +6,8 @@
 # [Alpine model](07_alps_model.ipynb) for thousands of parameter sets. [Degen et al. (2025)](https://doi.org/10.5194/gmd-18-9219-2025) ran LaMEM 450 times,
 # and built surrogates of topography and uplift from those runs (their sections 4.1 and 4.3). So did we.
 #
-# They also left a puzzle. Their surrogates were much worse whenever the densities varied, although the
-# equations depend on density in the simplest possible way. With two solvers at hand, we can find out why.
+# They also left a puzzle. Their surrogates were much worse whenever the densities varied, although density enters
+# Stokes' equations in the simplest possible way: the weight is proportional to it, and the flow to the weight. With two solvers at hand, we can find out why.
 #
 # ```{admonition} What you will learn
 # - How to see where an ensemble varies, and what its modes mean.
@@ -18,6 +18,8 @@
 # ```
 
 # %%
+from functools import partial
+
 import matplotlib.pyplot as plt
 import numpy as np
 import xarray as xr
@@ -66,7 +68,8 @@ show(
 # eight. In each, the training runs are a [Latin hypercube](../book/glossary.md#latin-hypercube) and the [validation runs](../book/glossary.md#validation-runs) are random draws.
 #
 # We drove LaMEM as you would drive your own simulator, with a [manifest](../book/glossary.md#manifest) and `nirb run`. Here is the combined scenario's. Under `forward` it names a command, and a
-# template of LaMEM's input file into which each run's values are written. The three snapshot files come with the book, so this chapter has the same LaMEM runs in both profiles.
+# template of LaMEM's input file. Wherever a name stands in double braces, each run's value is written in its place. The `settings` are the same for all runs: which set of markers to start from, the time step in
+# millions of years, and how nearly LaMEM must meet its equations before it stops iterating. The three snapshot files come with the book, so this chapter has the same LaMEM runs in both profiles.
 
 # %%
 chapter.manifest("lamem/combined")
@@ -117,7 +120,7 @@ for field, number in (("topography", 5), ("uplift", 6)):
 # Every run has a high Alpine arc, so the departures say more than the runs themselves. A change of density acts
 # wherever that unit is unusually thick or thin, and so draws broad geological shapes. A change of viscosity leaves
 # the loads alone. It changes only how far the surface has got towards balancing them, and that matters most for
-# narrow loads, which a stiff plate holds back longest.
+# narrow loads, which a stiff plate holds back longest. Mind the scales: in topography the viscosity scenario departs far less from its mean. A nearly blank panel is a run that happens to lie close to the mean.
 #
 # ### Where the runs differ
 #
@@ -137,14 +140,13 @@ def entropy_maps(field, bins=64):
     everything = np.concatenate([train[name][field] for name in scenarios])
     edges = np.linspace(everything.min(), everything.max(), bins + 1)
 
-    def bits(values):
+    def bits(values):  # SciPy's entropy turns the bins' counts into shares.
         return entropy(np.histogram(values, edges)[0], base=2)
 
-    along_runs = {"input_core_dims": [["sample"]], "vectorize": True}
-    return {
-        name: xr.apply_ufunc(bits, train[name][field], **along_runs)
-        for name in scenarios
-    }
+    def at_each_place(runs):
+        return runs.mean("sample").copy(data=np.apply_along_axis(bits, 0, runs.values))
+
+    return {name: at_each_place(train[name][field]) for name in scenarios}
 
 
 entropies = {field: entropy_maps(field) for field in units}
@@ -191,6 +193,8 @@ def prepared(field):
 
 def by_the_paper(runs, scenario):
     settings = network_settings(alps.LAMEM / f"{scenario}.yml", "topography")
+    if not chapter.full():  # The quick profile cuts the longest training short.
+        settings["epochs"] = min(settings["epochs"], 360)
     recipe = {"recipe": "paper", "regressor": "nn", "settings": settings}
     return nirb.fit(prepared(runs), tolerance=tolerance[runs.name], **recipe)
 
@@ -249,7 +253,7 @@ chapter.expect(
 # Here is the paper's puzzle again, and we come back to it below. In the table, the [RMSE](../book/glossary.md#rmse) averages over all places and runs, and [truncation](../book/glossary.md#truncation-error) is the part of it that is due to missing modes.
 # The last column takes each validation run's worst place, and gives the median of those. The maps show why it is needed: errors gather in a few patches, where they are several times the RMSE.
 #
-# The library's warning is a first clue. Topography is close to a sum of one map for each load, so it should not need nearly as many modes as there are runs.
+# The library's warning is a first clue. If doubling a load doubles its effect, topography is a sum of one fixed map for each unit, times that unit's density. That is nearly so, and topography should therefore not need nearly as many modes as there are runs.
 #
 # ### The modes
 #
@@ -292,7 +296,9 @@ chapter.expect(
 # them we add the simplest rival, the [*baseline*](../book/glossary.md#baseline), which always answers with the mean of the training runs.
 
 # %%
-models = {(f, n): nirb.fit(train[n][f]) for f, n in cases}
+models, fit_seconds = {}, {}
+for f, n in cases:
+    models[f, n], fit_seconds[f, n] = timed(partial(nirb.fit, train[n][f]))
 errors = {(f, n): models[f, n].validate(validation[n][f]) for f, n in cases}
 model = models["topography", "combined"]
 
@@ -329,6 +335,7 @@ chapter.explorer(
     model,
     "alps_lamem",
     title="Topography of the Alps in LaMEM",
+    error_bars=chapter.full(),  # They cost ten more fits.
     **pictures.explorer_options(model),
 )
 
@@ -358,11 +365,13 @@ chapter.explorer(
 #
 # At each place we take the difference of the two sets, and subtract the straight line that fits it best. That leaves
 # residuals $r_i$ in $n$ runs. The line has used up two of the $n$ values, and a difference holds the noise of two runs.
-# So the variance of one run's noise is
+# The variances of independent noises add, so the variance of one run's noise is
 #
 # $$
 # \sigma^2 = \frac{1}{2\,(n - 2)} \sum_{i=1}^{n} r_i^2 .
 # $$ (noise)
+#
+# We average that over the map, and take the root.
 
 # %%
 lines = xr.load_dataset(alps.LAMEM / "lines.nc").set_xindex("check")
@@ -374,8 +383,9 @@ def wiggles(field, scenario):
     ours = lines[field].sel(check=f"{scenario} line").values
     other = lines[field].sel(check=f"{scenario} line, other markers").values
     difference = (ours - other).reshape(len(ours), -1)
-    straight = np.vander(np.arange(len(ours)), 2)
-    return difference - straight @ np.linalg.lstsq(straight, difference)[0]
+    steps = np.arange(len(ours))
+    slope, offset = np.polyfit(steps, difference, 1)  # one line for each place
+    return difference - (np.outer(steps, slope) + offset)
 
 
 def noise_of(residuals):
@@ -409,9 +419,9 @@ def change_by(check, field="topography"):
 
 say(
     f"LaMEM's topography has a noise of **{sci(noise['topography', 'density'])} m** on the density line, and "
-    f"**{sci(noise['topography', 'viscosity'])} m** on the viscosity line. The whole error is larger: other markers change the "
+    f"**{sci(noise['topography', 'viscosity'])} m** on the viscosity line. The markers' whole effect, with its smooth part, is larger: other markers change the "
     f"reference run by {sci(change_by('other markers'))} m. Part of the noise is not the markers' doing, but comes from stopping "
-    f"the linear solver early. A hundredth of our tolerance changes that run's topography by {sci(change_by('tighter solver'))} m, "
+    f"LaMEM's iteration early. A hundredth of the manifest's `solver_tolerance` changes that run's topography by {sci(change_by('tighter solver'))} m, "
     f"and its uplift by {sci(change_by('tighter solver', 'uplift'))} mm/yr."
 )
 
@@ -432,32 +442,39 @@ chapter.manifest("alps_viscosity")
 # We also vary the number of runs. Error against the number of training runs is called a [*learning curve*](../book/glossary.md#learning-curve). We fit to
 # random subsets of each size, and the full profile takes the median of several. A subset is a little less even than a hypercube of its own would be, so the curve
 # errs on the safe side. ([`nirb.learning_curve`](16_spending_runs.ipynb) draws such a curve with no validation runs.)
+# Beside the curves we draw the truncation error of the training runs against the number of modes, which needs no regressor at all.
 
 # %%
-studies = {}
+studies = {}  # training and validation runs
+reached = {}  # the RMSE of the defaults, from all training runs
 for name in ("density", "viscosity"):
+    twins, unseen = simulate(f"alps_{name}")
     studies["LaMEM", name] = train[name], validation[name]
-    studies["relax", name] = simulate(f"alps_{name}")
+    studies["relax", name] = twins, unseen
+    for f in units:
+        reached[f, "LaMEM", name] = errors[f, name].rmse.item()
+        if f == "topography" or chapter.full():
+            fitted = nirb.fit(twins[f])
+            reached[f, "relax", name] = fitted.validate(unseen[f]).rmse.item()
 
 
-repeats = 3 if chapter.full() else 1
+def error_from(size, runs, unseen, repeats, fit=nirb.fit):
+    """The median validation RMSE of models that are fitted to `size` of the runs."""
+    random = np.random.default_rng(0)
+    subsets = [runs[random.permutation(len(runs))[:size]] for _ in range(repeats)]
+    return np.median([fit(subset).validate(unseen).rmse for subset in subsets])
 
 
-def learning_curve(runs, unseen, fit=nirb.fit, sizes=(12, 25, 50, 100)):
-    """The median validation error for each number of runs, and for all of them."""
-    random, curve = np.random.default_rng(0), {}
-    for size in (n for n in sizes if n < len(runs)):
-        subsets = [runs[random.permutation(len(runs))[:size]] for _ in range(repeats)]
-        curve[size] = np.median(
-            [fit(subset).validate(unseen).rmse for subset in subsets]
-        )
-    return curve | {len(runs): fit(runs).validate(unseen).rmse.item()}
+sizes, repeats = ((12, 25, 50, 100), 3) if chapter.full() else ((12, 50), 1)
 
-
-curves = {
-    key: learning_curve(runs.topography, unseen.topography)
-    for key, (runs, unseen) in studies.items()
-}
+curves = {}
+for (solver, name), (runs, unseen) in studies.items():
+    count = len(runs.sample)
+    curves[solver, name] = {
+        size: error_from(size, runs.topography, unseen.topography, repeats)
+        for size in sizes
+        if size < count
+    } | {count: reached["topography", solver, name]}
 
 # %% tags=["hide-input"]
 figure, (left, right) = plt.subplots(1, 2, figsize=(8, 3.5))
@@ -476,30 +493,24 @@ for (solver, name), curve in curves.items():
         np.sqrt(np.cumsum(squares[::-1])[::-1] / anomalies.size)[:41], **style
     )
 left.set(xlabel="training runs", ylabel="validation RMSE (m)")
-left.set_xticks(list(curve), map(str, curve))
+counted = sorted(set().union(*curves.values()))
+left.set_xticks(counted, map(str, counted))
 left.xaxis.minorticks_off()
 right.set(xlabel="modes kept", ylabel="RMS of what they leave (m)")
 figure.legend(loc="outside lower center", ncols=4)
 show(
     figure,
     "Topography with and without markers. Left: learning curves of the defaults. Right: how fast the modes fade.",
-    alt="The curves of relax keep falling. LaMEM's level off at a few metres.",
+    alt="The curves of relax keep falling. LaMEM's fall only slowly, at a few metres.",
 )
-reached = {
-    (f, *key): (
-        errors[f, key[1]]
-        if key[0] == "LaMEM"
-        else nirb.fit(runs[f]).validate(unseen[f])
-    ).rmse.item()
-    for key, (runs, unseen) in studies.items()
-    for f in units
-}
 chapter.table_of_rows(
     {
         f"{f} ({units[f]}), {name}": {
             "surrogate of LaMEM": sci(reached[f, "LaMEM", name]),
             "LaMEM's noise on the line": sci(noise[f, name]),
-            "surrogate of relax": sci(reached[f, "relax", name]),
+            "surrogate of relax": sci(reached[f, "relax", name])
+            if (f, "relax", name) in reached
+            else "full profile only",
         }
         for f in units
         for name in ("density", "viscosity")
@@ -508,12 +519,13 @@ chapter.table_of_rows(
 with_markers, without = (
     reached["topography", solver, "density"] for solver in ("LaMEM", "relax")
 )
+alike = len(train["density"].sample)
 viscous = curves["LaMEM", "viscosity"]
+nearest = min(viscous, key=lambda size: abs(size - alike))
 say(
     f"Without markers, the density scenario's error falls from {sci(with_markers)} to **{sci(without)} m**, so the physics and the "
-    "sparse runs are not the cause, as far as `relax` has them. Nor is it the count of runs: in LaMEM, the viscosity scenario has "
-    + ", ".join(f"{sci(error)} m from {size}" for size, error in viscous.items())
-    + " runs."
+    "sparse runs are not the cause, as far as `relax` shares them. Nor does LaMEM's viscosity scenario owe its lead to having more runs: "
+    f"from {nearest} of them, its error is only {sci(viscous[nearest])} m."
 )
 chapter.expect(without < with_markers / 30, "the twins' errors are far smaller")
 chapter.expect(
@@ -523,11 +535,15 @@ chapter.expect(
     ),
     "the surrogates' errors are about the measured noise",
 )
+chapter.expect(
+    reached["uplift", "LaMEM", "viscosity"] < noise["uplift", "viscosity"],
+    "the viscosity scenario's uplift gets below its noise",
+)
 dense_report, viscous_report = (
     errors["topography", name] for name in ("density", "viscosity")
 )
 say(
-    f"One more number is needed. The density runs differ from each other {sci(dense_report.baseline_rmse / viscous_report.baseline_rmse)} times as much as the "
+    f"An error should also be seen beside what there is to predict. The density runs differ from each other {sci(dense_report.baseline_rmse / viscous_report.baseline_rmse)} times as much as the "
     f"viscosity runs do. As a share of that spread, the two errors are {sci(100 * dense_report.rmse / dense_report.baseline_rmse)} % and "
     f"{sci(100 * viscous_report.rmse / viscous_report.baseline_rmse)} %."
 )
@@ -538,14 +554,14 @@ chapter.expect(
 
 # %% [markdown]
 # So the answer has two parts. **Noise sets the size of both errors.** The two solvers agree on the first few modes. Then those of `relax` go on
-# fading, while LaMEM's stop at a floor, and so does its error. That floor is about the noise that we measured. And **the density scenario
-# is worse because more happens in it.** Its noise grows with its spread, so that in proportion it is no harder at all. The noiseless
-# twins keep the same order, at a tiny fraction of the size.
+# fading, while LaMEM's flatten out, because noise is spread over very many patterns. Its learning curves are nearly flat too: doubling the runs gains little. We call that level a *floor*, and it is within a small factor of the noise that we measured. And **the density scenario
+# is worse because more happens in it.** Its noise grows with its spread, so that in proportion it is no harder at all. Among the noiseless
+# twins, too, the density scenario has the larger error, though both are tiny.
 #
 # Why should densities make more noise? Our reading is this. They move the surface and the rock by kilometres from run to run, and viscosities by a few
 # hundred metres. So in the density scenario, different markers cross different cell walls in every run. The sparse runs then make it
-# worse. Roughness is not random, and runs that lie close enough together can learn some of it, as the 200 runs of two parameters do
-# for uplift. A hundred runs of six parameters cannot.
+# worse. The wiggles are not truly random, since the same input always gives the same one. So from runs that lie close enough together, a regressor can learn some of them. That is how the viscosity scenario's
+# uplift, with 200 runs of two parameters, can get below its noise in the table. A hundred runs of six parameters lie too far apart for that.
 #
 # This holds for our runs. The paper's cells are smaller, and `relax` lacks some of LaMEM's real physics too. But the remedy is
 # cheap to test: look at the markers and the solver's tolerance before you blame the network, or buy more runs.
@@ -553,15 +569,15 @@ chapter.expect(
 # ### Were 200 runs needed?
 #
 # The paper guessed that slightly more than a hundred runs would have done for the viscosity scenario. We can try its recipe on half
-# of ours.
+# of ours. One half can be lucky or unlucky, so we take the median of three.
 
 # %%
-halved = learning_curve(
-    train["viscosity"].topography,
-    validation["viscosity"].topography,
-    fit=lambda runs: by_the_paper(runs, "viscosity"),
-    sizes=[100],
-)
+runs, unseen = train["viscosity"].topography, validation["viscosity"].topography
+recipe = partial(by_the_paper, scenario="viscosity")
+halved = {
+    100: error_from(100, runs, unseen, repeats=3, fit=recipe),
+    len(runs): paper_errors["topography", "viscosity"].rmse.item(),
+}
 halving = ", and ".join(
     f"{sci(error)} m from {size} runs" for size, error in halved.items()
 )
@@ -573,11 +589,11 @@ say(
 # %% [markdown]
 # ## Speed, and when it pays
 #
-# A surrogate costs $N$ runs of $t_\text{run}$ each, and one fit. Each question that it answers saves one run, and
-# costs a prediction. So it has paid for itself after
+# As in the first chapter, a surrogate costs $N$ runs of $t_\text{run}$ each, validation included, and one fit. Each question that it answers saves one run, and
+# costs a prediction, $t_\text{online}$. So it has paid for itself after
 #
 # $$
-# n = \frac{N\, t_\text{run} + t_\text{fit}}{t_\text{run} - t_\text{prediction}}
+# n = \frac{N\, t_\text{run} + t_\text{fit}}{t_\text{run} - t_\text{online}}
 # $$ (payback)
 #
 # questions. For any simulator that is worth replacing, that is barely more than $N$.
@@ -585,7 +601,7 @@ say(
 # %%
 row = model.training_values[:1]
 _, prediction = timed(lambda: model.evaluate(row), repeats=2000)
-_, fitting = timed(lambda: nirb.fit(train["combined"].topography))
+fitting = fit_seconds["topography", "combined"]
 
 one_run = train["combined"].run_seconds.mean().item()
 count = len(train["combined"].sample) + len(validation["combined"].sample)
@@ -627,14 +643,14 @@ mean_bits = {(f, n): entropies[f][n].mean().item() for f, n in cases}
 gap = (rmse["topography", "density"] / on_training["topography", "density"]) ** 2
 miss = misses["topography", "density"]
 smoothness = xr.corr(miss, miss.shift(x=1)).item()
-sizes = [largest["topography", name] for name in scenarios]
+typical = [largest["topography", name] for name in scenarios]
 main = [
     Finding(
         "Largest error in a typical run's Alpine topography (Fig. 2)",
         "tens of metres; metres in the viscosity scenario",
         three(largest, "topography", "m"),
         "10 to 100 m; 1 to 10 m in the viscosity scenario",
-        max(sizes) < 100 and min(sizes[::2]) > 10 > sizes[1] > 1,
+        max(typical) < 100 and min(typical[::2]) > 10 > typical[1] > 1,
     ),
     Finding(
         "Largest error in a typical run's Alpine uplift (Fig. 2)",
@@ -783,7 +799,7 @@ chapter.timings(
 # ```
 #
 # 1. Each independent load has one map, and only the five differences between the densities are loads. So five modes would
-#    do. The figure of fading modes has a bend about there. The later modes of `relax` come from the restoring force, which depends on
+#    do. The figure of fading modes has a bend about there. The later modes of `relax` come from the restoring force, $G u$ in the previous chapter, which depends on
 #    the densities too.
 # 2. With $p_b = 1/16$, $H = \log_2 16 = 4$ bits. Halving the bins makes it 5. An entropy means nothing without its bins, and only
 #    differences between entropies can be compared with the paper's.
@@ -835,7 +851,7 @@ chapter.expect(with_it > 0.8 * without_it, "the threshold does not lower the err
 # :label: surface-superpose
 #
 # Could the two smaller ensembles replace the combined one? Predict the combined validation runs as the density
-# surrogate, plus the viscosity surrogate, less the reference run. How wrong is that, for topography and for uplift?
+# surrogate, plus the viscosity surrogate, less the reference run, which is `checks.sel(check="reference")`. That would be exact if the two groups' effects simply added. How wrong is that, for topography and for uplift?
 # ```
 
 # %% [markdown] tags=["solution"]
@@ -913,7 +929,7 @@ chapter.expect(
 )
 
 # %% [markdown] tags=["solution"]
-# LaMEM's first modes are the loads, and are learnt well. Most of the later ones are hardly learnt at all, while the twin's still are. For the second step, expect independent noise to spread over
+# LaMEM's first modes are the loads, and are learnt well. Most of the later ones are hardly learnt at all, while the twin's are, down to very faint ones. For the second step, expect independent noise to spread over
 # all possible patterns, so that little of it lies in the few modes that matter. Smooth noise looks like geology, and stays.
 #
 # ```{solution-end}

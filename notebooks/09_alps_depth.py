@@ -46,7 +46,7 @@ chapter.begin()
 # components of the velocity, `vx` (east), `vy` (north) and `vz` (up), every 20 km down through the box.
 #
 # We know roughly what to expect from [Stokes' equations](07_alps_model.ipynb). A body of size $L$ that is denser than its surroundings by $\Delta\rho$ has an excess weight of about $\Delta\rho\, g L^3$. If it
-# sinks at the speed $v$ through rock of viscosity $\eta$, it shears that rock at the rate $v/L$, and meets a friction of about $\eta\, (v/L)\, L^2$. The two balance at
+# sinks at the speed $v$ through rock of viscosity $\eta$, it shears that rock at the rate $v/L$. That takes a stress of $\eta\, v/L$, and on a surface of about $L^2$ this makes a friction of $\eta\, v L$. The two balance at
 #
 # $$
 # v \sim \frac{\Delta\rho\, g\, L^2}{\eta} .
@@ -98,7 +98,7 @@ show(
 # model for each depth. The quick profile takes only `vx`, which is also the component that the paper shows.
 #
 # We follow the paper's [recipe](../book/glossary.md#recipe): each field is scaled to lie between 0 and 1, no mean is removed, and a network with sigmoid layers predicts the coefficients. Each scenario has the
-# settings that [a search](10_tuning.ipynb) found for its general-purpose `vx`.
+# settings that [a search](10_tuning.ipynb) found for its general-purpose `vx`. In the code, a model's key holds its scenario's name `n`, its component or part `p`, and for a slice its depth `d`.
 
 # %%
 tolerance = 1e-4  # the paper's
@@ -106,6 +106,8 @@ tolerance = 1e-4  # the paper's
 
 def by_the_paper(runs, scenario, **choices):
     settings = network_settings(alps.LAMEM / f"{scenario}.yml", "vx")
+    if not chapter.full():  # The quick profile trains for a third as long.
+        settings["epochs"] //= 3
     choices = choices or {"tolerance": tolerance}
     return nirb.fit(runs, recipe="paper", regressor="nn", settings=settings, **choices)
 
@@ -210,7 +212,7 @@ say(
 chapter.expect(np.median(agreement) > 0.5, "both kinds make largely the same error")
 
 # %% [markdown]
-# Compare the two lower rows of each figure. The errors are not only equally large, but largely *the same*, patch for patch. These models have different modes, and networks that were trained apart. If each made its own mistakes, their maps would
+# Compare the two lower rows of each figure. The errors are not only equally large, but largely *the same*, most clearly in the density scenario, where they match patch for patch. These models have different modes, and networks that were trained apart. If each made its own mistakes, their maps would
 # have nothing in common. What they do have in common is the runs. That points to LaMEM's noise, which we measured in the previous chapter: a validation run has wiggles of its own, and every smooth model misses them in the same way.
 #
 # ## Is that comparison fair?
@@ -222,7 +224,8 @@ chapter.expect(np.median(agreement) > 0.5, "both kinds make largely the same err
 # $$ (relative-tolerance)
 #
 # where $e$ is what the modes miss of the field $u$, and $x$ runs over the places of that model. This is the first chapter's rule, with the singular values written out as the sums of squares that they are. In the paper's recipe,
-# $u$ is the velocity less its lowest value. Dividing by the span changes both sides alike. So we can work out what each model was allowed to miss, in µm/yr.
+# $u$ is the velocity less its lowest value. Dividing by the span changes both sides alike. Divide both sums by their number of terms and take the root, and the rule says that the rms of $e$ may be $\varepsilon$ times the rms of $u$.
+# So we can work out what each model was allowed to miss, in µm/yr.
 
 
 # %%
@@ -308,6 +311,7 @@ chapter.explorer(
     "alps_flow",
     title=f"Flow under the Alps ({shown})",
     start={"depth": levels[-1]},
+    error_bars=chapter.full(),  # They cost ten more fits.
     **pictures.explorer_options(general_default["viscosity", shown]),
 )
 
@@ -332,9 +336,10 @@ def truncation_by_depth(field, weights, modes):
     """What a weighted POD misses of its snapshots, as an rms for each depth."""
     root = np.sqrt(weights)
     scaled = (field - field.mean("sample")) * root
-    X = scaled.values.reshape(len(field), -1)
+    X = scaled.values.reshape(len(field), -1)  # a row for each run
     Vt = np.linalg.svd(X, full_matrices=False).Vh[:modes]
-    missed = scaled.copy(data=(X - X @ Vt.T @ Vt).reshape(scaled.shape)) / root
+    rebuilt = (X @ Vt.T) @ Vt  # coefficients times modes
+    missed = (scaled - rebuilt.reshape(scaled.shape)) / root
     return np.sqrt((missed**2).mean(("sample", "y", "x")))
 
 
@@ -372,15 +377,16 @@ chapter.expect(
 )
 
 # %% [markdown]
-# When modes are scarce, weights do what we hoped. The favoured depth gains, and so do its neighbours, since the stiff plate moves as one. The deep mantle pays. Nothing is free, because the unweighted modes were
+# When modes are scarce, weights do what we hoped. The favoured depth gains, and so do its neighbours, since the stiff plate moves as one. The deep mantle pays: a little for a moderate weight, which already brings most of the gain, and dearly for an extreme one. Nothing is free, because the unweighted modes were
 # already the best for the volume as a whole.
 #
-# Does that help our real surrogates? The library takes `weights` as a keyword. We choose them so that each of our depths has as much say as the whole volume: a depth whose flow varies little gets a large weight.
+# Does that help our real surrogates? The library takes `weights` as a keyword. We choose them so that each of our depths has as much say as the whole volume. A depth's say in {eq}`weighted-pod` is its weight times $V_d$, the variance between
+# the runs summed over that depth's places. With $V$ the sum of all the $V_d$, we give our three depths $w = 1 + V/V_d$, and leave the others at one. A depth whose flow varies little thus gets a large weight.
 
 
 # %%
 def favouring(field):
-    variance = field.var("sample").sum(("y", "x"))
+    variance = field.var("sample").sum(("y", "x"))  # one number for each depth
     return 1 + field.depth.isin(levels) * variance.sum() / variance
 
 
@@ -427,7 +433,7 @@ cost = gmean(
     ]
 )
 say(
-    f"Over all {len(cases)} models, the weights multiply the error by "
+    f"On average over the {len(cases)} models, the weights multiply the error by "
     + ", ".join(f"{sci(ratio(favoured, sliced, depth=d))} at {d} km" for d in levels)
     + f", and that of the whole volume by {sci(cost)}."
 )
@@ -436,7 +442,7 @@ chapter.expect(
 )
 
 # %% [markdown]
-# Here the weights change little. Their strength is the part of the error that comes from too few modes. Against noise they do nothing, and noise is what rules these errors. So before you aim a surrogate, split its error
+# Here the weights change little. They can only reduce the part of the error that comes from too few modes. Against noise they do nothing, and noise is what rules these errors. So before you aim a surrogate, split its error
 # as in the first chapter, and see whether truncation is the larger part. Weights have a second use that never goes away: on a mesh of unequal cells, weighting each by its volume keeps the many small cells from taking over.
 #
 # ## Does varying density spoil the deep models?
@@ -451,11 +457,12 @@ chapter.expect(
 
 # %%
 def scaled_mse(model, runs, like):
-    """The mean squared error, in units of the training runs' span."""
+    """The MSE on `runs`, after dividing by the span of the training runs, `like`."""
     return (((model.predict(runs) - runs) / np.ptp(like.values)) ** 2).mean().item()
 
 
-part, studies = parts[0], {}
+part = parts[0]
+studies = {}  # For each solver and scenario: a model, its training runs, its validation runs.
 for name in train:
     studies["LaMEM", name] = (
         general[name, part],
@@ -523,8 +530,8 @@ chapter.expect(near(spoilt, 1, 10), "the two scenarios are alike once they are s
 chapter.expect(noisier > 1000, "the twin is predicted almost exactly")
 
 # %% [markdown]
-# We do not reproduce the paper's factor of a thousand. Our density scenario has the larger error in µm/yr, but its flow is also faster, and once scaled the two are alike. The paper's text does not say whether that factor is of scaled
-# errors. It makes no difference to the verdict, since we also lack the wide gap between training and validation, which no scaling changes.
+# We do not reproduce the paper's factor of a thousand. Our density scenario has the larger error in µm/yr, but its flow is also faster, and once scaled the two are alike. The paper's text does not say whether its factor compares scaled
+# errors. But its density scenario also does far worse on validation runs than on training runs, and no scaling changes that ratio. Ours shows no such gap, so our runs differ from the paper's on either reading.
 #
 # The twins show that an unsettled deep flow is no obstacle by itself: without noise, the defaults predict it almost exactly. The last numbers show where the noise comes from. Settings that mean nothing physically change
 # LaMEM's flow by about as much as our surrogates miss it. LaMEM solves its equations by iteration, and stops when they are nearly met. What is left then is a broad, smooth error, which may be what shifts whole slices in the error maps.
@@ -662,7 +669,7 @@ chapter.set_ups(
 # ```{exercise} One model for three components · 15 minutes
 # :label: depth-vector
 #
-# Any extra dimension counts as space. Join the three components of the viscosity scenario along a dimension `component`, and fit
+# To `nirb.fit`, any dimension but `sample` and `time` counts as space. Join the three components of the viscosity scenario along a dimension `component`, and fit
 # them together at a tolerance of 10⁻³. Does that take three times the modes?
 # ```
 
@@ -673,11 +680,15 @@ chapter.set_ups(
 
 # %% tags=["solution"]
 velocity = train["viscosity"][["vx", "vy", "vz"]].to_dataarray("component")
-together = nirb.fit(velocity, tolerance=1e-3).n_modes
-apart = [
-    nirb.fit(component, tolerance=1e-3).n_modes
-    for component in velocity.drop_vars("component")
-]
+
+
+def count_modes(field):
+    """The count does not depend on the regressor, so we take the cheapest."""
+    return nirb.fit(field, tolerance=1e-3, regressor="polynomial").n_modes
+
+
+together = count_modes(velocity)
+apart = [count_modes(component) for component in velocity.drop_vars("component")]
 say(
     "Apart, they need {}, {} and {} modes. Together they need {}.".format(
         *apart, together
@@ -715,9 +726,8 @@ for parameter in model.inputs:
     eta = np.geomspace(parameter.low, parameter.high, 20)
     predicted = model.predict(usual | {parameter.name: eta})
     speeds[parameter.name] = np.sqrt((predicted**2).mean(("y", "x")))
-    slopes[parameter.name] = np.polyfit(np.log(eta), np.log(speeds[parameter.name]), 1)[
-        0
-    ]
+    line = np.polyfit(np.log(eta), np.log(speeds[parameter.name]), 1)
+    slopes[parameter.name] = line[0]  # one for each depth
 
 # %% tags=["solution", "hide-input"]
 figure, panels = plt.subplots(1, 2, figsize=(8, 3), sharey=True)
@@ -743,7 +753,7 @@ show(
 
 # %% [markdown] tags=["solution"]
 # Each depth is held back mostly by its own layer. If *all* viscosities were doubled, the flow for a given structure would be halved, so the
-# slopes should add up to about −1. They need not do so exactly: the crust's viscosity stays fixed, and a stiffer model is read at an earlier stage of its adjustment.
+# slopes should add up to about −1. They fall somewhat short of that, for two reasons. The crust's viscosity stays fixed. And a stiffer model is read at an earlier stage of its adjustment, when more of the load is still unbalanced and drives flow.
 #
 # ```{solution-end}
 # ```
