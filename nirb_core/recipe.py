@@ -91,7 +91,7 @@ class Recipe:
 
         # Step 5, validation, takes new runs. Error bars come from these ones, by repeating steps 3
         # and 4 with some left out. That is ten more fits, so it waits until it is needed.
-        folds = PodCrossValidation.prepare(self.trainer, snapshots, coefficients, basis, process)
+        folds = PodCrossValidation.prepare(self.trainer, snapshots, coefficients, model, process)
         return model, folds
 
 

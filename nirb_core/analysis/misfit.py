@@ -26,10 +26,11 @@ def check_near(term: Term, best: np.ndarray, draws: np.ndarray) -> None:
         return
     grid, observed = term.model.grid, term.data.values
     worst = np.argmax(abs(residuals) / term.data.sigma)
+    typical = f"{rms(residuals):.3g} {grid.units}".rstrip()
     raise ValueError(
         f"No parameters come near the observations of {grid.name or 'the field'}. The best miss "
-        f"them by {misfit:.0f} standard deviations, or {rms(residuals):.3g} {grid.units}".rstrip()
-        + f". At worst, {observed[worst]:.4g} is observed where they give "
+        f"them by {misfit:.0f} standard deviations, and their RMS residual is {typical}. "
+        f"At worst, {observed[worst]:.4g} is observed where they give "
         f"{observed[worst] - residuals[worst]:.4g}. Check the units and the parameters' ranges. "
         "For an unknown datum give offset=True, and for the simulator's own error a discrepancy."
     )

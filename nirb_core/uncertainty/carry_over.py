@@ -13,14 +13,15 @@ that from the nearest one:
 The floor :math:`v_0` stands for errors that no nearby run removes, such as truncation.
 """
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.linalg import solve_triangular
 from scipy.spatial.distance import cdist
 
 from ..designs.space_filling import random_design
-from ..gaussian_process import SharedProcess
+from ..gaussian_process import GaussianProcess, SharedProcess
 from ..labels.parameters import as_array
 from ..labels.runs import RunSummary
 from .two_levels import two_levels
@@ -90,3 +91,28 @@ def carry_over(
         nearest(process, left_out, new), floor + process.variance(new), len(left_out.rows)
     )
     return around / len(new) / (floor + left_out.variance)
+
+
+def carry_over_by_own_kernels(
+    fitted: GaussianProcess,
+    folds: list[np.ndarray],
+    left_out: LeftOut,
+    new: np.ndarray,
+    near: np.ndarray,
+) -> np.ndarray:
+    """The same with a model's own variances, which know how its errors grow towards hard places.
+
+    ``new`` is standardised as ``fitted.x`` is, and ``near`` is the result of :func:`nearest`.
+    """
+    of_new, of_left_out = np.zeros(len(new)), np.zeros(len(left_out.rows))
+    for g, k in enumerate(fitted.kernels):
+        inverse = k.inverse(fitted.x)
+        # The group's variance in the field's units, as its leave-one-out errors show it.
+        size = np.sum(fitted.dual[:, fitted.group == g] ** 2, axis=1) / np.diag(inverse)
+        v = solve_triangular(k.cholesky(fitted.x), k(fitted.x, new), lower=True)
+        prior = k.amplitude(new) ** 2 + k.trend * (1 + np.sum(new**2, axis=1))
+        of_new += size.mean() * (np.maximum(prior - np.sum(v**2, axis=0), 1e-14) + k.nugget)
+        given_the_rest = [np.linalg.inv(inverse[np.ix_(held, held)]) for held in folds]
+        of_left_out += size.mean() * np.concatenate([np.diag(c) for c in given_the_rest])
+    floor = least_floor(replace(left_out, variance=of_left_out)) + 1e-300
+    return np.bincount(near, floor + of_new, len(of_left_out)) / len(new) / (floor + of_left_out)

@@ -14,16 +14,17 @@ import numpy as np
 from scipy.linalg.blas import dgemm
 
 from ..fast.blocks import gram_matrix, parts
-from ..gaussian_process import SharedProcess
+from ..gaussian_process import GaussianProcess, SharedProcess
 from ..labels.runs import Runs, RunSummary
 from ..pod import Basis, rank
-from ..regression import Trainer, average_repeats
+from ..reduced_model import ReducedModel
+from ..regression import Regression, Trainer, average_repeats
 from ..snapshots import Snapshots
 from ..time_layouts import TimeLayout
 from ..transforms.transform import Transform
-from .carry_over import LeftOut, new_runs
+from .carry_over import LeftOut, carry_over_by_own_kernels, nearest, new_runs
 from .error_bars import BAND, ErrorBars
-from .folds import ENOUGH_RUNS
+from .folds import ENOUGH_RUNS, random_folds
 from .measurement import Measurement, measure
 
 #: Grids, sweeps and clusters tell the error only roughly. Their bars are this many times as wide.
@@ -140,6 +141,7 @@ class PodCrossValidation(CrossValidation):
     ``truncated[time, cell]``, and in each distinct run the sum of squares ``truncated_by_run``.
     """
 
+    regression: Regression
     process: SharedProcess
     centred: bool
     sampled: np.ndarray
@@ -152,10 +154,11 @@ class PodCrossValidation(CrossValidation):
         trainer: Trainer,
         snapshots: Snapshots,
         coefficients: np.ndarray,
-        basis: Basis,
+        model: ReducedModel,
         process: SharedProcess,
     ) -> Self:
         """Take all that the folds need from the snapshots, which the model will not keep."""
+        basis = model.basis
         runs, kept = len(coefficients), len(basis.modes)
         # Later modes are too small to matter in the folds.
         coefficients = coefficients[..., : max(min(len(process.x), ENOUGH_RUNS), 2 * kept)]
@@ -176,7 +179,8 @@ class PodCrossValidation(CrossValidation):
         mu, targets = average_repeats(snapshots.runs.mu, coefficients)
         by_run = average_repeats(snapshots.runs.mu, by_run)[1]
         shared = trainer, snapshots.layout, basis, mu, targets, *of_runs(snapshots.runs)
-        return cls(*shared, process, snapshots.centred, sampled, truncated, by_run)
+        own = model.regression, process, snapshots.centred, sampled, truncated, by_run
+        return cls(*shared, *own)
 
     def predict(self, held: np.ndarray, known: np.ndarray) -> np.ndarray:
         """The fold has a POD of its own, so that it knows nothing of the held runs' patterns."""
@@ -185,6 +189,18 @@ class PodCrossValidation(CrossValidation):
         _, sigma, modes = np.linalg.svd(rows - static, full_matrices=False)
         modes = modes[: min(rank(sigma), len(self.basis.modes))]
         return static + super().predict(held, (known - static) @ modes.T) @ modes
+
+    def measure(self, process: SharedProcess) -> Measurement:
+        """A Gaussian process can carry its errors over to new runs better than the shared one."""
+        found, fitted = super().measure(process), self.regression.regressor
+        if not isinstance(fitted, GaussianProcess) or self.layout.name == "input":
+            return found
+        if not found.direct or len(self.mu) > ENOUGH_RUNS:
+            return found
+        folds, new = random_folds(len(self.mu), self.trainer.seed), new_runs(self.training)
+        near, x = nearest(process, found.tenths, new), self.regression.standardise(new)
+        factors = carry_over_by_own_kernels(fitted, folds, found.tenths, x, near)
+        return replace(found, factors=factors)
 
     def expand(self, targets: np.ndarray) -> np.ndarray:
         return self.basis.expand(targets[..., : len(self.basis.modes)])

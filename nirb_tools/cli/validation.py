@@ -127,7 +127,7 @@ def _learning_curve(name: str, model: Surrogate, file: SnapshotFile | None) -> x
     if isinstance(model.reduced.regression.regressor, MixedProcess):
         return "There is no learning curve for a model with coarse runs."
     if model.keywords.regressor == "nn":
-        return "That would take 25 more networks. In Python, nirb.learning_curve trains them."
+        return "That would take 36 more networks. In Python, nirb.learning_curve trains them."
     runs = replace(file, without=()).field(name, file.train, "training")
     runs = runs.isel(
         sample=model.training.includes(Query.read(runs, model.inputs, model.grid).values)
