@@ -6,8 +6,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from nirb_core.fields.clocks import clock_of
-
 #: Coordinates agree if they differ by less than this share of their extent.
 COORDINATE_TOLERANCE = 1e-6
 AXES = ("z", "y", "x", "z_cell", "y_cell", "x_cell")
@@ -32,40 +30,14 @@ def difference(run: xr.Dataset, first: xr.Dataset) -> str | None:
     for name in sorted(first.coords, key=lambda name: (str(name).startswith("mesh_"), str(name))):
         wanted = first[name].values.ravel()
         values = run[name].transpose(*first[name].dims).values.ravel()
-        if not (same := _same(values, wanted, name == "time")).all():
+        if not (same := agree(values, wanted, name == "time")).all():
             at = int(np.argmin(same))
             if name == "time":
                 return f"its output time number {at + 1} is {values[at]}, not {wanted[at]}"
-            reordered = _same(np.sort(values), np.sort(wanted)).all()
+            reordered = agree(np.sort(values), np.sort(wanted)).all()
             kind = "its mesh is in another order" if reordered else "its mesh differs"
             return f"{kind} ({name}[{at}] is {values[at]}, not {wanted[at]})"
     return None
-
-
-def mismatch(run: xr.Dataset, first: xr.Dataset) -> str | None:
-    """As :func:`difference`, but a mesh may have moved, or be one that can be resampled."""
-    if needs_resampling(run, first):
-        return difference(_without_space(run), _without_space(first))
-    names = moved(run, first)
-    in_place = {
-        k: run[k].variable.copy(data=first[k].transpose(*run[k].dims).values) for k in names
-    }
-    return difference(run.assign_coords(in_place), first)
-
-
-def moved(run: xr.Dataset, first: xr.Dataset) -> list[str]:
-    """The positions that differ. If they are only in another order, nothing has moved."""
-    names, shuffled = [], True
-    for name, coord in first.coords.items():
-        is_time = coord.ndim == 1 and clock_of(coord) in coord.dims
-        if is_time or not coord.ndim or name not in run.coords or run[name].sizes != coord.sizes:
-            continue
-        wanted, values = coord.values.ravel(), run[name].transpose(*coord.dims).values.ravel()
-        kinds = {wanted.dtype.kind, values.dtype.kind}
-        if "f" in kinds and kinds <= {*"iuf"} and not _same(values, wanted).all():
-            names.append(str(name))
-            shuffled &= bool(_same(np.sort(values), np.sort(wanted)).all())
-    return [] if shuffled else names
 
 
 def needs_resampling(run: xr.Dataset, first: xr.Dataset) -> bool:
@@ -76,6 +48,11 @@ def needs_resampling(run: xr.Dataset, first: xr.Dataset) -> bool:
         return not same or run.sizes.get("node") != first.sizes.get("node")
     axes = [axis for axis in AXES if axis in run.indexes and axis in first.indexes]
     return any(run.sizes[axis] != first.sizes[axis] for axis in axes)
+
+
+def difference_apart_from_space(run: xr.Dataset, first: xr.Dataset) -> str | None:
+    """What resampling would not mend."""
+    return difference(_without_space(run), _without_space(first))
 
 
 def space_of(field: xr.DataArray, run: xr.Dataset) -> list[str]:
@@ -95,7 +72,8 @@ def _without_space(run: xr.Dataset) -> xr.Dataset:
     return run.assign_coords({axis: ((), 0, {"units": text}) for axis, text in units.items()})
 
 
-def _same(values: np.ndarray, wanted: np.ndarray, times: bool = False) -> np.ndarray:
+def agree(values: np.ndarray, wanted: np.ndarray, times: bool = False) -> np.ndarray:
+    """Whether each of a coordinate's values is the wanted one, but for rounding."""
     if wanted.dtype.kind != "f" or values.dtype.kind not in "iuf" or not np.isfinite(wanted).any():
         return (values == wanted) | (pd.isna(values) & pd.isna(wanted))
     extent = np.ptp(wanted[np.isfinite(wanted)])

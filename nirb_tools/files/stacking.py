@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 import pandas as pd
 import xarray as xr
 
-from .agreement import mismatch, moved, needs_resampling
+from .agreement import needs_resampling
+from .moving import mismatch, moved
 from .resampling_errors import combined
 
 #: Gives the runs afresh each time, since it may only show late how they have to be stacked.

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
-from ..files.agreement import mismatch
+from ..files.moving import mismatch
 
 #: A solver may overshoot its end time with its last step, by up to this share of the whole run.
 OVERSHOOT = 0.1

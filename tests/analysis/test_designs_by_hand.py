@@ -39,14 +39,18 @@ def grid(*counts):
     return np.array(list(product(*(np.linspace(0, 1, count) for count in counts))))
 
 
+def clusters(seed):
+    centres = 0.1 + 0.8 * nirb.latin_hypercube(UNIT, 5, seed).to_numpy()
+    return centres.repeat(6, axis=0) + np.random.default_rng(seed + 1).uniform(-0.07, 0.07, (30, 3))
+
+
 def designs():
-    rng, steps = np.random.default_rng(1), np.linspace(-0.5, 0.5, 5)
-    centres = 0.1 + 0.8 * nirb.latin_hypercube(UNIT, 5).to_numpy()
+    steps = np.linspace(-0.5, 0.5, 5)
     return {
         "three levels": grid(3, 3, 3),
         "four levels": grid(4, 4, 3),
         "sweeps": np.unique(0.5 + np.kron(steps[:, None], np.eye(3)), axis=0),
-        "clusters": centres.repeat(6, axis=0) + rng.uniform(-0.07, 0.07, (30, 3)),
+        "clusters": clusters(0),
         "short of the edges": 0.1 + 0.8 * nirb.latin_hypercube(UNIT, 30).to_numpy(),
     }
 
@@ -59,12 +63,14 @@ def test_the_band_covers_nine_in_ten(design):
     assert np.mean([band.coverage for band in bands]) >= 0.9
 
 
-@pytest.mark.parametrize("name", ["four levels", "clusters"])
-def test_on_grids_and_clusters_the_error_is_known_and_the_band_not_too_wide(name):
+@pytest.mark.parametrize(
+    "kind", [[grid(4, 4, 3)], [clusters(seed) for seed in range(5)]], ids=["grid", "clusters"]
+)
+def test_on_grids_and_clusters_the_error_is_known_and_the_band_not_too_wide(kind):
     """As a geometric mean, since such a design tells one field's error only roughly."""
     ratios = []
-    for field in (advection, pressure_source, decay_chain):
-        model = nirb.fit(runs(field, designs()[name]))
+    for field, design in product((advection, pressure_source, decay_chain), kind):
+        model = nirb.fit(runs(field, design))
         band = model.coverage(runs(field, NEW))
         ratios.append([model.cross_validation.rmse / band.rmse, band.deviation / band.rmse])
     stated, width = np.exp(np.log(ratios).mean(axis=0))

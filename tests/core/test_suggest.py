@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from scipy.stats import gmean
 
 import nirb_core as nirb
 from nirb_core.designs.adaptive import Posterior, Process
@@ -43,22 +44,28 @@ def test_runs_go_where_the_field_is_hard_and_beat_a_hypercube(regressor):
     def fit(design):
         return nirb.fit(uplift(design), regressor=regressor)
 
-    design = nirb.latin_hypercube(PARAMETERS, 16)
-    batch = nirb.suggest(fit(design), 8)
-    assert batch.depth.between(0.1, 1).all() and batch.depth.median() < 0.4
-    unseen = uplift(nirb.random_design(PARAMETERS, 300))
-    steered, plain = fit(pd.concat([design, batch])), fit(nirb.latin_hypercube(PARAMETERS, 24))
-    assert steered.validate(unseen).rmse < 0.75 * plain.validate(unseen).rmse
+    unseen, ratios = uplift(nirb.random_design(PARAMETERS, 300)), []
+    for seed in range(5):  # One hypercube may be lucky.
+        design = nirb.latin_hypercube(PARAMETERS, 16, seed)
+        batch = nirb.suggest(fit(design), 8)
+        assert batch.depth.between(0.1, 1).all() and batch.depth.median() < 0.4
+        steered = fit(pd.concat([design, batch]))
+        plain = fit(nirb.latin_hypercube(PARAMETERS, 24, seed))
+        ratios.append(steered.validate(unseen).rmse / plain.validate(unseen).rmse)
+    assert gmean(ratios) < 0.75
 
 
 def test_the_error_stays_honest_where_runs_crowd_into_the_hard_places():
-    design = nirb.latin_hypercube(PARAMETERS, 12)
-    for _ in range(3):
-        design = pd.concat([design, nirb.suggest(nirb.fit(uplift(design)), 6)])
-    model = nirb.fit(uplift(design))
-    band = model.coverage(uplift(nirb.random_design(PARAMETERS, 1000)))
-    assert 0.5 < model.cross_validation.rmse / band.rmse < 2
-    assert band.coverage > 0.9 and band.deviation < 3 * band.rmse
+    unseen, widths = uplift(nirb.random_design(PARAMETERS, 1000)), []
+    for seed in range(5):
+        design = nirb.latin_hypercube(PARAMETERS, 12, seed)
+        for _ in range(3):
+            design = pd.concat([design, nirb.suggest(nirb.fit(uplift(design)), 6)])
+        model = nirb.fit(uplift(design))
+        band = model.coverage(unseen)
+        assert 0.5 < model.cross_validation.rmse / band.rmse < 2 and band.coverage > 0.9
+        widths.append(band.deviation / band.rmse)
+    assert gmean(widths) < 3
 
 
 def test_no_run_is_proposed_beside_one_that_failed():

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import cdist, pdist
 
 import nirb_core as nirb
 from nirb_core.files.cache import cache_folder
@@ -119,5 +119,10 @@ def test_until_resumes_avoids_failures_and_stops(study, command, made, monkeypat
     command("sample model.nc --next 3 --avoid failed.csv -o next.csv")
     proposed = pd.read_csv("next.csv")
     assert proposed.run.tolist() == ["training_019", "training_020", "training_021"]
-    assert (proposed.a < 1.85).all()
+    model = nirb.load("model.nc")
+    tables = [table[list(model.parameters)].to_numpy() for table in (proposed, stored.failed)]
+    new, failed, finished = (
+        model.training.box.to_unit(values, True) for values in (*tables, model.training_values)
+    )
+    assert (cdist(new, finished).min(axis=1) < cdist(new, failed).min(axis=1)).all()
     assert "3 training" in command("run study.yml next.csv -o more.nc")

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
-from ..agreement import difference, mismatch, needs_resampling
+from ..agreement import difference, difference_apart_from_space, needs_resampling
 from ..resampling_errors import with_combined_errors
 
 #: The coordinates that change when the nodes of a mesh move.
@@ -57,7 +57,7 @@ def join_times(steps: dict[float, xr.Dataset], mesh: xr.Dataset | None = None) -
         raise ValueError(f"its times have different units, {sorted(units)}")
     parts = [_timeless(step) for step in steps.values()]
     adapts = any(needs_resampling(part, parts[0]) for part in parts)
-    if mesh is None and adapts and not any(mismatch(part, parts[0]) for part in parts):
+    if mesh is None and adapts and not any(difference_apart_from_space(p, parts[0]) for p in parts):
         mesh = parts[0]
     first, *later = parts = [on_mesh(part, mesh) for part in parts]
     mobile = [name for name in POSITIONS if name in first.coords and "mesh_offsets" in first]
