@@ -1,7 +1,7 @@
 """What every chapter uses to put the results of its run on the page."""
 
 from .clock import begin, end, full, timed
-from .comparisons import Finding, compare, findings, near, set_ups, timings, verdict
+from .comparisons import Finding, findings, near, set_ups, timings
 from .media import asset, embed, explorer, png, show
 from .stored import manifest, measured, published
 from .tables import errors, table, table_of_rows
@@ -11,7 +11,6 @@ __all__ = [
     "Finding",
     "asset",
     "begin",
-    "compare",
     "duration",
     "embed",
     "end",
@@ -33,5 +32,4 @@ __all__ = [
     "table_of_rows",
     "timed",
     "timings",
-    "verdict",
 ]

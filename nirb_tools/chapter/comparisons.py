@@ -70,15 +70,3 @@ def _side_by_side(role: str, paper: str, rows: Mapping[str, tuple[Any, Any]]) ->
 def near(ours: Any, theirs: Any, factor: float = 1.5) -> bool:
     """Whether two positive numbers are within a factor of each other."""
     return bool(1 / factor <= ours / theirs <= factor)
-
-
-def compare(paper: str, rows: Mapping[str, tuple[Any, Any, str]]) -> None:
-    """Show the paper's value, ours and a verdict."""
-    columns = [f"paper ({paper})", "this book", "verdict"]
-    text = markdown(pd.DataFrame([[*map(cell, row)] for row in rows.values()], list(rows), columns))
-    display(Markdown(text), metadata={"nirb": "comparison"})
-
-
-def verdict(agrees: Any, otherwise: str) -> str:
-    """The verdict on one of a paper's results, with the reason if ours differs."""
-    return "reproduced" if agrees else f"differs: {otherwise}"
