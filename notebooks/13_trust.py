@@ -461,8 +461,8 @@ fits = {
 
 # %% tags=["hide-input"]
 figure, axes = plt.subplots(figsize=(7, 3.2))
-for colour, (name, fitted) in zip(("C1", "C0"), fits.items(), strict=True):
-    axes.loglog(fresh.D, fitted.validate(fresh).run_rmse, ".", c=colour, label=name)
+for style, (name, fitted) in zip(("C1x", "C0."), fits.items(), strict=True):
+    axes.loglog(fresh.D, fitted.validate(fresh).run_rmse, style, label=name)
 axes.set(xlabel="diffusivity $D$ (dimensionless)", ylabel="RMSE of a new run")
 axes.legend()
 show(
@@ -477,7 +477,7 @@ say(
 expect(found < sampled, "the fit chooses a better scale")
 
 # %% [markdown]
-# The errors are largest at small $D$, where few runs must cover a rapid change. The default Gaussian process therefore tries a logarithmic scale for a parameter that was sampled on a linear one, and the other way round. It keeps the change if the likelihood is clearly higher. That changes only how
+# The errors are largest at small $D$, where few runs must cover a rapid change. At large $D$ the runs are dense, and the two fits agree. The default Gaussian process therefore tries a logarithmic scale for a parameter that was sampled on a linear one, and the other way round. It keeps the change if the likelihood is clearly higher. That changes only how
 # the regressor sees $D$. Its distribution, from which the analyses draw, stays as you stated it.
 #
 # ### 3. One bad run
