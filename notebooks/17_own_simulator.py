@@ -299,6 +299,12 @@ say(
     f"The surrogate misses the temperature by {sci(errors.rmse)} °C on average, where the mean run misses it by "
     f"{sci(errors.baseline_rmse)} °C. Its largest error anywhere is {sci(errors.max_error)} °C."
 )
+covered = float(heat.coverage(validation.temperature).coverage)
+if covered < 0.9:
+    say(
+        f"Its error bars cover only {100 * covered:.0f} % of these values, so it is somewhat too sure of itself. "
+        "That does little harm while its error is far below that of the measurements, as you can check in the boreholes' table further on. Otherwise, add runs."
+    )
 chapter.expect(
     errors.rmse < errors.baseline_rmse / 10,
     "the surrogate is far better than the mean run",

@@ -16,7 +16,7 @@
 # ```
 
 # %%
-from functools import partial
+from functools import cache, partial
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -420,16 +420,23 @@ def rms(values):
 
 
 # %% [markdown]
-# A fair trial needs two more things. We choose the branch's weight decay on held-out training runs, as in [the chapter on tuning](10_tuning.ipynb). And we train for several lengths of time, to see whether more would help.
+# A fair trial gives the rival its best settings. So we choose the branch's weight decay, and then the length of the training, on held-out training runs, as in [the chapter on tuning](10_tuning.ipynb).
+# Afterwards we train on all runs for each length, to see whether more patience would help.
 
 # %%
 lengths = (1000, 3000, 12000) if chapter.full() else (500, 1500, 4000)
 held = np.arange(len(u)) % 5 == 0
-scores = {}
-for decay in (1e-6, 1e-5, 1e-4, 1e-3):
-    trial = train_deeponet(mu[~held], features, u[~held], lengths[1], decay)
-    scores[decay] = rms(trial(mu[held], features) - u[held])
+
+
+@cache
+def held_out_error(steps, decay):
+    trial = train_deeponet(mu[~held], features, u[~held], steps, decay)
+    return rms(trial(mu[held], features) - u[held])
+
+
+scores = {d: held_out_error(lengths[1], d) for d in (1e-6, 1e-5, 1e-4, 1e-3)}
 decay = min(scores, key=scores.get)
+length = min(lengths, key=lambda steps: held_out_error(steps, decay))
 
 deeponets = {
     steps: timed(partial(train_deeponet, mu, features, u, steps, decay))
@@ -441,6 +448,7 @@ progress = pd.DataFrame(
     {
         steps: {
             "training runs": rms(net(mu, features) - u),
+            "held-out runs": held_out_error(steps, decay),
             "validation runs": rms(net(mu_new, features) - u_new),
         }
         for steps, (net, _) in deeponets.items()
@@ -449,7 +457,7 @@ progress = pd.DataFrame(
 say(
     "The held-out errors are "
     + ", ".join(f"{sci(e)} cm for a decay of {sci(d, 1)}" for d, e in scores.items())
-    + f". We go on with {sci(decay, 1)}."
+    + f". We go on with {sci(decay, 1)}, for which the held-out runs choose **{length:,} steps**."
 )
 chapter.table_of_rows(
     {
@@ -459,24 +467,24 @@ chapter.table_of_rows(
     }
 )
 chapter.expect(
-    progress.iloc[-1, 1] > 0.7 * progress.iloc[-2, 1],
+    progress.iloc[-1, -1] > 0.7 * progress.iloc[-2, -1],
     "the longest training gains little on the validation runs",
 )
 
 # %% [markdown]
-# The last, longest training fits the training runs more closely, but gains little on the validation runs, and can even lose. We fixed its length beforehand, and keep it: to pick the best row would be to choose on the validation runs. The network is now limited by its runs and not by our patience, which is the state in which a comparison means something.
-# Where a shorter training did better, the network has overfitted, and early stopping might win back some of the gap. Keep the table's range in mind when you read the comparison below, and its verdict.
+# The last, longest training fits the training runs more closely, but gains little on the validation runs, and can even lose. So the network is limited by its runs and not by our patience, which is the state in which a comparison means something.
+# We keep the held-out runs' choice even if the validation runs favour another row, since to pick that row would be to choose on them. Keep the table's range in mind when you read the comparison below, and its verdict.
 #
 # Beside it we put NIRB, with each of the library's two main regressors. We also try a cross between the two. If the trunk only supplies patterns, we can hand it the POD's modes and train the branch alone. This variant is known as POD-DeepONet
-# ([Lu et al., 2022](https://doi.org/10.1016/j.cma.2022.114778)). It has the same formula as NIRB with a network. With no trunk to learn, it gets the middle length of training. We scale the modes so that their entries have a size of about one.
+# ([Lu et al., 2022](https://doi.org/10.1016/j.cma.2022.114778)). It has the same formula as NIRB with a network. It gets the same decay and length of training. We scale the modes so that their entries have a size of about one.
 
 # %%
-deeponet, seconds = deeponets[lengths[-1]]
+deeponet, seconds = deeponets[length]
 results = {"DeepONet": (deeponet(mu_new, features) - u_new, seconds)}
 
 modes = np.linalg.svd(u, full_matrices=False).Vh[:patterns].T * np.sqrt(len(cells))
 crossed, seconds = timed(
-    partial(train_deeponet, mu, modes, u, lengths[1], decay, learn_trunk=False)
+    partial(train_deeponet, mu, modes, u, length, decay, learn_trunk=False)
 )
 results["POD-DeepONet"] = crossed(mu_new, modes) - u_new, seconds
 
