@@ -62,6 +62,7 @@ chapter.begin()
 #
 # The first two set-ups are our choice, and were fixed before any tool was fitted to them. Their input files are in `tests/benchmarks/race`.
 # They are new studies, but not new kinds of problem: another MODFLOW plume taught us to fit a root of a concentration, as described below, and LaMEM solves the same Alps as our own solver.
+# Nor are they wholly unseen. We knew that a simpler process loses on the first two when we made its last refinements, though we chose those on other problems.
 #
 # The results are stored with the book. We read them into two tables, one of the sets and one with a row for each entrant on each set.
 
@@ -105,7 +106,7 @@ table(sizes.rename(columns=lambda c: c.replace("_", " ")).rename_axis(index=None
 # The fits run one after another, each in a process of its own and on one thread. The machine had other work meanwhile, so all times are CPU times. Even those
 # vary with the load, and each fit was timed once, so read nothing into a factor of less than two.
 #
-# The race takes over half an hour, so this page always reads its stored results. To run it again, on Linux and with MODFLOW 6 and OpenGeoSys on the `PATH` as `mf6` and `ogs`:
+# The race takes about an hour, so this page always reads its stored results. To run it again, on Linux and with MODFLOW 6 and OpenGeoSys on the `PATH` as `mf6` and `ogs`:
 #
 # ```bash
 # pip install ".[race,nn]"
@@ -144,7 +145,7 @@ report("rmse", label=with_units)
 # %% [markdown]
 # Within a row the runs are the same, so the difference comes from what each tool does with them. Mostly that is the regressor. But our tool may also fit a root of the field, and two of the networks may take time as an input,
 # which changes the modes too. On the smoothest sets, the best and the worst entrant differ by a factor of ten or more.
-# On LaMEM's it is small, since that solver's own noise sets a floor which no regressor can pass.
+# On LaMEM's they differ little, since that solver's own noise sets a floor which no regressor can pass.
 #
 # To compare sets, divide our error by that of the best peer on the same set. Below 1 we lead. That is a hard test, since it lets the peers send a different entrant to each set,
 # chosen with hindsight. The ratios $q_1, \dots, q_n$ are then averaged by their *geometric mean*,
