@@ -125,4 +125,9 @@ def test_until_resumes_avoids_failures_and_stops(study, command, made, monkeypat
         model.training.box.to_unit(values, True) for values in (*tables, model.training_values)
     )
     assert (cdist(new, finished).min(axis=1) < cdist(new, failed).min(axis=1)).all()
-    assert "3 training" in command("run study.yml next.csv -o more.nc")
+
+    # A proposal far from every failed run may still fail, since nothing there warns of it.
+    command("run study.yml next.csv -o more.nc --skip-failed")
+    assert made[-3:] == proposed.run.tolist()
+    kept = xr.load_dataset("more.nc").sample.values
+    assert kept.tolist() == proposed.run[proposed.a <= 1.8].tolist()
