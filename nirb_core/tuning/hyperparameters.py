@@ -30,6 +30,8 @@ NEIGHBOURS, NEIGHBOUR_WEIGHT = 10, 0.5
 NOISE_MARGIN = 5.0
 #: Hyperparameters are searched on at most this many runs; the process then uses them all.
 SEARCH_RUNS = 300
+#: The candidates are compared on more, since a smooth kernel gains most from further runs.
+COMPARED_RUNS = 1000
 #: The most evaluations of the cost in one search. A full kernel starts from a mixed one.
 EVALUATIONS = {"plain": 80, "mixed": 80, "full": 50}
 #: It ends sooner where no step changes the log posterior by this much: the runs cannot tell more.
@@ -110,14 +112,14 @@ def kernels_for_groups(
 
 
 def _left_out_error(name: str, found: Optimum, x: np.ndarray, y: np.ndarray) -> float:
-    some = _searched_runs(len(x))
+    some = _some_runs(len(x), COMPARED_RUNS)
     inverse = kernel_of(name, found.theta, x.shape[1]).inverse(x[some])
     errors = inverse @ y[some].reshape(len(some), -1) / np.diag(inverse)[:, None]
     return float(np.linalg.norm(errors))
 
 
-def _searched_runs(count: int) -> np.ndarray:
-    return np.linspace(0, count - 1, min(count, SEARCH_RUNS)).astype(int)
+def _some_runs(count: int, most: int) -> np.ndarray:
+    return np.linspace(0, count - 1, min(count, most)).astype(int)
 
 
 def _with_neighbours(members: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -211,7 +213,7 @@ def search(
         start[: len(near.theta) - 2] = near.theta[:-2]
         start[:d] = start[:d].clip(min=-3.5)
         start[-2:] = near.theta[-2], max(near.theta[-1], -10)
-    some = _searched_runs(len(x))
+    some = _some_runs(len(x), SEARCH_RUNS)
     size = np.linalg.norm(y[some], axis=(0, 1))
     if not size.any():
         return Optimum(0.0, start)

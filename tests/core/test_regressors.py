@@ -124,6 +124,24 @@ def test_a_step_does_not_spoil_the_straight_line_beside_it():
     )  # The step is 2 high.
 
 
+@pytest.mark.parametrize("seed", [6, 9, 12])
+def test_hundreds_of_smooth_runs_get_no_rough_kernel(seed):
+    """On a part of these runs, one in a corner is enough to favour Matérn's correlation."""
+    parameters = [
+        nirb.Parameter("place", 0.3, 0.7),
+        nirb.Parameter("width", 0.1, 0.3, "log"),
+        nirb.Parameter("speed", 0, 0.3),
+        nirb.Parameter("tilt", -1, 1),
+    ]
+    design = nirb.random_design(parameters, 500, seed)
+    given = {name: xr.DataArray(design[name].values, dims="sample") for name in design}
+    place, width, speed, tilt = given.values()
+    x = xr.DataArray(np.linspace(0, 1, 500), dims="x")
+    pulses = np.exp(-(((x - place - speed) / width) ** 2)) + tilt * x**2
+    process = nirb.fit(pulses.assign_coords(given)).reduced.regression.regressor
+    assert {kernel.name for kernel in process.kernels} == {"cauchy"}
+
+
 @pytest.mark.parametrize("kernel", ["linear", "thin_plate_spline", "cubic", "quintic"])
 def test_radial_basis_functions_are_scipys(kernel):
     x, y, asked = np.random.default_rng(0).normal(size=(3, 25, 3))
