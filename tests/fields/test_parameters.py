@@ -118,3 +118,18 @@ def test_suggestions_and_errors_name_the_choices(fitted, runs):
     proposed = nirb.suggest(fitted, 4, avoid=nirb.random_design(PARAMETERS, 1))
     assert set(proposed.rock) <= set(CONDUCTIVITY) and proposed.layers.dtype.kind == "i"
     assert fitted.cross_validation.rock.values.tolist() == runs.rock.values.tolist()
+
+
+def test_a_cheap_simulator_helps_and_is_saved(tmp_path):
+    fine = geotherm(nirb.latin_hypercube(PARAMETERS, 12))
+    cheap = geotherm(nirb.latin_hypercube(PARAMETERS, 96, seed=2))
+    new = geotherm(nirb.random_design(PARAMETERS, 200))
+    nirb.fit(fine, coarse=1.2 * cheap + 5).save(tmp_path / "model.nc")
+    helped = nirb.load(tmp_path / "model.nc").validate(new).rmse
+    assert helped < 0.1 * nirb.fit(fine).validate(new).rmse
+
+
+def test_the_learning_curve_falls(runs):
+    curve = nirb.learning_curve(runs)
+    assert curve.more_runs_help
+    assert curve.rmse[-1] < 0.1 * curve.rmse[0]
