@@ -477,7 +477,7 @@ say(
 expect(found < sampled, "the fit chooses a better scale")
 
 # %% [markdown]
-# The errors are largest at small $D$, where few runs must cover a rapid change. At large $D$ the runs are dense, and the two fits agree. The default Gaussian process therefore tries a logarithmic scale for a parameter that was sampled on a linear one, and the other way round. It keeps the change if the likelihood is clearly higher. That changes only how
+# At large $D$ the runs are dense, and the two fits agree. At small $D$ few runs must cover a rapid change, and there the scale makes a large difference. The default Gaussian process therefore tries a logarithmic scale for a parameter that was sampled on a linear one, and the other way round. It keeps the change if the likelihood is clearly higher. That changes only how
 # the regressor sees $D$. Its distribution, from which the analyses draw, stays as you stated it.
 #
 # ### 3. One bad run

@@ -421,7 +421,7 @@ def rms(values):
 
 # %% [markdown]
 # A fair trial gives the rival its best settings. So we choose the branch's weight decay, and then the length of the training, on held-out training runs, as in [the chapter on tuning](10_tuning.ipynb).
-# Afterwards we train on all runs for each length, to see whether more patience would help.
+# Afterwards we train on all runs for each length, to see whether more patience would help. In the table, only the column of held-out runs comes from the earlier networks, which never saw those runs.
 
 # %%
 lengths = (1000, 3000, 12000) if chapter.full() else (500, 1500, 4000)

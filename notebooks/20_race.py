@@ -62,7 +62,7 @@ chapter.begin()
 #
 # The first two set-ups are our choice, and were fixed before any tool was fitted to them. Their input files are in `tests/benchmarks/race`.
 # They are new studies, but not new kinds of problem: another MODFLOW plume taught us to fit a root of a concentration, as described below, and LaMEM solves the same Alps as our own solver.
-# Nor are they wholly unseen. We knew that a simpler process loses on the first two when we made its last refinements, though we chose those on other problems.
+# Nor are they wholly unseen. When we chose our default's last refinements, on other problems, we already knew that it lost on the first two sets without them.
 #
 # The results are stored with the book. We read them into two tables, one of the sets and one with a row for each entrant on each set.
 
@@ -145,7 +145,7 @@ report("rmse", label=with_units)
 # %% [markdown]
 # Within a row the runs are the same, so the difference comes from what each tool does with them. Mostly that is the regressor. But our tool may also fit a root of the field, and two of the networks may take time as an input,
 # which changes the modes too. On the smoothest sets, the best and the worst entrant differ by a factor of ten or more.
-# On LaMEM's they differ little, since that solver's own noise sets a floor which no regressor can pass.
+# On LaMEM's they differ only about twofold, since that solver's own noise sets a floor which no regressor can pass.
 #
 # To compare sets, divide our error by that of the best peer on the same set. Below 1 we lead. That is a hard test, since it lets the peers send a different entrant to each set,
 # chosen with hindsight. The ratios $q_1, \dots, q_n$ are then averaged by their *geometric mean*,
