@@ -23,7 +23,7 @@ from scipy.linalg import cho_solve, solve_triangular
 from .fast.posterior import compile_posterior_mean
 from .kernel import Kernel
 from .regression import ZScore
-from .tuning.hyperparameters import kernel_for_all, kernels_for_groups
+from .tuning.hyperparameters import kernels_for_groups, search_for_all
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +74,15 @@ class GaussianProcess:
         groups = [k(x, self.x) @ self.dual[:, self.group == g] for g, k in enumerate(self.kernels)]
         return self.mean + np.hstack(groups)
 
+    def leave_one_out_errors(self) -> np.ndarray:
+        r"""Each row's errors ``[row, output]``, when it is predicted from all the others.
+
+        That needs no further fits. For row :math:`i` they are
+        :math:`(K^{-1} (y - \bar y))_i / (K^{-1})_{ii}`.
+        """
+        diagonals = np.array([np.diag(kernel.inverse(self.x)) for kernel in self.kernels])
+        return self.dual / diagonals[self.group].T
+
     def __call__(self, x: np.ndarray) -> np.ndarray:
         """The same as :meth:`posterior_mean`, compiled: for one run it is many times as fast."""
         return self._compiled(x)
@@ -104,14 +113,10 @@ class SharedProcess:
         """Find the most probable kernel for the coefficients ``alpha[run, ...]``."""
         standardise = ZScore.fit(mu)
         x = standardise(mu)
-        return cls(standardise, x, kernel_for_all(x, _anomaly(alpha)))
+        return cls(standardise, x, search_for_all(x, _anomaly(alpha)).kernel)
 
     def leave_one_out_error(self, alpha: np.ndarray) -> float:
-        r"""The root sum of squares of each run's error, when it is predicted from all the others.
-
-        That needs no further fits. For run :math:`i` it is
-        :math:`(K^{-1} (y - \bar y))_i / (K^{-1})_{ii}`.
-        """
+        """The root sum of squares of each run's error, when it is predicted from all the others."""
         inverse = self.inverse_covariance()
         return float(np.linalg.norm(inverse @ _anomaly(alpha) / np.diag(inverse)[:, None]))
 
@@ -122,10 +127,9 @@ class SharedProcess:
     def variance(self, mu: np.ndarray) -> np.ndarray:
         """The posterior variance for each run, up to a constant factor."""
         x = self.standardise(mu)
-        prior = 1 + self.kernel.trend * (1 + np.sum(x**2, axis=1))  # k(x, x) for each run
         v = solve_triangular(self._cholesky, self.kernel(self.x, x), lower=True, check_finite=False)
         explained = np.sum(v**2, axis=0)
-        return np.maximum(prior - explained, 1e-14) + self.kernel.nugget
+        return np.maximum(self.kernel.variance(x) - explained, 1e-14) + self.kernel.nugget
 
     @cached_property
     def _cholesky(self) -> np.ndarray:

@@ -1,25 +1,35 @@
 r"""A Gaussian process's kernel: how alike it expects the outputs of two runs to be.
 
-For runs with the inputs :math:`x` and :math:`x'`, the covariance is proportional to
+For runs with the inputs :math:`x` and :math:`x'`, a *plain* kernel's covariance is proportional to
 
-.. math:: k(x, x') = e^{g \cdot x}\, e^{g \cdot x'}\, \rho(\lVert z - z' \rVert)
-          + c\,(1 + x \cdot x') .
+.. math:: k(x, x') = \rho(r) + c\,(1 + x \cdot x') .
 
-The correlation :math:`\rho` falls from 1 to 0 with distance. That distance is measured in length
-scales, between the points :math:`z`, which are the inputs after three changes:
+The term with :math:`c` allows for a linear *trend*. The correlation :math:`\rho` falls from 1 to 0
+with the distance :math:`r`. That is measured in length scales, between the points :math:`z`, which
+are the inputs after three changes:
 
-- The *warp* :math:`a` turns each input into :math:`(e^{a x} - 1) / a`. That stretches the end of a
-  range where the output changes faster. With :math:`a = 0` it leaves the input as it is.
+- The *warp* :math:`a` turns each input into :math:`w = (e^{a x} - 1) / a`. That stretches the end
+  of a range where the output changes faster. With :math:`a = 0` it leaves the input as it is.
 - The *metric* :math:`M` multiplies them. It has one over each length scale on its diagonal. Its
   other entries mix the inputs, since physics often feels a difference or a ratio of parameters.
 - A *second warp* does for each of those mixtures what the first did for each input.
 
-The *growth* :math:`g` lets the output vary more at one end of a range, as it does if a parameter
-multiplies the field. The term with :math:`c` allows for a linear *trend*. The *nugget* :math:`\nu`
-is added to a run's own variance, and stands for noise. All these are the *hyperparameters*.
+In place of :math:`\rho(r)`, the *full* kernel has
+
+.. math:: e^{g \cdot x}\, e^{g \cdot x'}\,
+          \big[ (1 + w V \cdot w' V)\, \rho(r) + s\, \rho_\text{Matérn}(q r) \big] .
+
+- The *growth* :math:`g` lets the output vary more at one end of a range.
+- The *slopes* :math:`V` suit an output that is linear in some inputs, with slopes that depend on
+  the others, as flow is linear in the loads but not in the viscosities.
+- The *roughness* :math:`s`, at the *rate* :math:`q`, is for small wiggles on a smooth response.
+
+The *nugget* :math:`\nu` is added to a run's own variance, and stands for noise. All these are the
+*hyperparameters*.
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.linalg import cho_solve
@@ -52,13 +62,33 @@ class Kernel:
     nugget: float
     second_warp: np.ndarray
     growth: np.ndarray
+    slopes: np.ndarray
+    roughness: float
+    rough_rate: float
+
+    @classmethod
+    def plain(
+        cls, name: str, warp: np.ndarray, metric: np.ndarray, trend: float, nugget: float
+    ) -> Self:
+        """A kernel with no second warp, growth, slopes or roughness."""
+        zeros = np.zeros(len(warp))
+        return cls(name, warp, metric, trend, nugget, zeros, zeros, np.diag(zeros), 0.0, 1.0)
 
     def __call__(self, x: np.ndarray, others: np.ndarray) -> np.ndarray:
         """The matrix of :math:`k` between each row of ``x`` and each row of ``others``."""
         squared_distance = cdist(self.stretch(x), self.stretch(others), "sqeuclidean")
+        k = CORRELATIONS[self.name](squared_distance)
+        if self.slopes.any():
+            k *= 1 + self.sloped(x) @ self.sloped(others).T
+        if self.roughness:
+            k += self.roughness * matern32(self.rough_rate**2 * squared_distance)
         amplitudes = np.outer(self.amplitude(x), self.amplitude(others))
-        trend = self.trend * (1 + x @ others.T)
-        return amplitudes * CORRELATIONS[self.name](squared_distance) + trend
+        return amplitudes * k + self.trend * (1 + x @ others.T)
+
+    def variance(self, x: np.ndarray) -> np.ndarray:
+        """:math:`k(x, x)` for each row."""
+        k = 1 + np.sum(self.sloped(x) ** 2, axis=1) + self.roughness
+        return self.amplitude(x) ** 2 * k + self.trend * (1 + np.sum(x**2, axis=1))
 
     def amplitude(self, x: np.ndarray) -> np.ndarray:
         r""":math:`e^{g \cdot x}`, in a form that cannot overflow."""
@@ -67,6 +97,10 @@ class Kernel:
     def stretch(self, x: np.ndarray) -> np.ndarray:
         """The points :math:`z`."""
         return warped(warped(x, self.warp) @ self.metric, self.second_warp)
+
+    def sloped(self, x: np.ndarray) -> np.ndarray:
+        """The points :math:`w V`."""
+        return warped(x, self.warp) @ self.slopes
 
     def cholesky(self, x: np.ndarray) -> np.ndarray:
         r"""The lower triangle :math:`L` for which :math:`L L^T = K = k(x, x) + \nu I`."""

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .gaussian_process import SharedProcess
+from .gaussian_process import GaussianProcess, SharedProcess
 from .labels.runs import Runs
 from .pod import decompose, find_modes, modes_needed, truncation_errors
 from .reduced_model import ReducedModel
-from .regression import Trainer, average_repeats
+from .regression import Regression, Trainer, average_repeats
 from .snapshots import Snapshots
 from .time_layouts import TimeLayout
 from .uncertainty.cross_validation import CrossValidation, PodCrossValidation
@@ -37,8 +37,8 @@ class Truncation:
     tolerance: float | None = None
     at_most: int | None = None
 
-    def count(self, snapshots: Snapshots, sigma: np.ndarray, regression_error: float) -> int:
-        """The number :math:`r`, from the singular values ``sigma``."""
+    def count(self, snapshots: Snapshots, sigma: np.ndarray, negligible: float) -> int:
+        """The number :math:`r`, from the singular values and the error that would not matter."""
         if self.modes is not None:
             if self.modes > len(sigma):
                 held = f"the {snapshots.count} snapshots hold only {len(sigma)} modes"
@@ -47,7 +47,7 @@ class Truncation:
         elif self.tolerance is not None:
             r = essential = modes_needed(sigma, self.tolerance)
         else:
-            small_enough = truncation_errors(sigma) <= TRUNCATION_SHARE * regression_error
+            small_enough = truncation_errors(sigma) <= negligible
             r = int(np.argmax(small_enough))  # The first r for which that is true.
             r = max(1, min(r, int(np.sum(sigma > snapshots.round_off))))
             if self.at_most is not None:
@@ -82,17 +82,31 @@ class Recipe:
         # Keep r modes. How many are worth keeping depends on how well their coefficients can be
         # predicted, which one quick Gaussian process tells.
         process = SharedProcess.fit(mu, alpha)
-        r = self.truncation.count(snapshots, sigma, process.leave_one_out_error(alpha))
-        basis = find_modes(snapshots, sigma, coefficients[..., :r])
+        negligible = TRUNCATION_SHARE * process.leave_one_out_error(alpha)
+        r = self.truncation.count(snapshots, sigma, negligible)
 
         # Step 4: learn the coefficients as functions of the parameters.
-        x, y = self.layout.training_data(mu, alpha[..., :r])
-        model = ReducedModel(basis, self.trainer.fit(x, y), self.layout, runs.transform)
+        regression = self.trainer.fit(*self.layout.training_data(mu, alpha[..., :r]))
+        # If that went far better than the quick process promised, more modes are worth learning.
+        error = self._typical_error(regression)
+        if error < negligible and (more := self.truncation.count(snapshots, sigma, error)) > r:
+            r = more
+            regression = self.trainer.fit(*self.layout.training_data(mu, alpha[..., :r]))
+        basis = find_modes(snapshots, sigma, coefficients[..., :r])
+        model = ReducedModel(basis, regression, self.layout, runs.transform)
 
         # Step 5, validation, takes new runs. Error bars come from these ones, by repeating steps 3
         # and 4 with some left out. That is ten more fits, so it waits until it is needed.
         folds = PodCrossValidation.prepare(self.trainer, snapshots, coefficients, model, process)
         return model, folds
+
+    def _typical_error(self, regression: Regression) -> float:
+        """The fitted process's left-out error, if all runs had the median's. Others cannot tell."""
+        process = regression.regressor
+        if not isinstance(process, GaussianProcess) or self.layout.name == "input":
+            return np.inf
+        by_run = np.linalg.norm(process.leave_one_out_errors(), axis=1)
+        return float(np.median(by_run) * np.sqrt(len(by_run)))
 
 
 def _warn_if_few_snapshots(snapshots: int, modes: int) -> None:

@@ -141,10 +141,7 @@ def _processes(model: Surrogate) -> list[Process]:
     fitted = regression.regressor
     if not isinstance(fitted, GaussianProcess) or model.reduced.layout.name == "input":
         return [_shared_process(model)]
-    errors = np.empty(fitted.dual.shape)
-    for g, kernel in enumerate(fitted.kernels):
-        members = fitted.group == g
-        errors[:, members] = fitted.dual[:, members] / np.diag(kernel.inverse(fitted.x))[:, None]
+    errors = fitted.leave_one_out_errors()
     errors *= _slopes(model, fitted(fitted.x), errors)[:, None]
     processes = [
         Process(regression.standardise, fitted.x, k, np.sum(errors[:, fitted.group == g] ** 2, 1))

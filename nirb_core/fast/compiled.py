@@ -28,15 +28,22 @@ def _warped(x: float, a: float) -> float:
 
 
 @_compiled
+def _matern32(squared_distance: float) -> float:
+    s = np.sqrt(3 * squared_distance)
+    return (1 + s) * np.exp(-s)
+
+
+@_compiled
 def posterior_mean(
     x: np.ndarray,
     z: np.ndarray,
     amplitudes: np.ndarray,
+    sloped: np.ndarray,
     warps: np.ndarray,
     metrics: np.ndarray,
     second_warps: np.ndarray,
     growths: np.ndarray,
-    trends: np.ndarray,
+    numbers: np.ndarray,
     matern: np.ndarray,
     starts: np.ndarray,
     dual: np.ndarray,
@@ -45,11 +52,12 @@ def posterior_mean(
 ) -> np.ndarray:
     """Each group's kernel times ``dual[output, run]``, for the outputs from its ``starts`` on.
 
-    The training inputs are ``x[input, run]``, and ``z[group, input, run]`` when stretched.
+    The training inputs are ``x[input, run]``, and ``z[group, input, run]`` when stretched. Their
+    ``sloped[group, input, run]`` is ``V V.T w``. ``numbers[group]`` are trend, roughness and rate.
     """
     d, runs = x.shape
     y = np.empty((len(queries), len(mean)))
-    warped, (linear, k) = np.empty(d), np.empty((2, runs))
+    warped, (linear, squared, k) = np.empty(d), np.empty((3, runs))
     for q, query in enumerate(queries):
         linear[:] = 1
         for i in range(d):
@@ -60,22 +68,26 @@ def posterior_mean(
             for i in range(d):
                 warped[i] = _warped(query[i], warps[group, i])
                 exponent += query[i] * growths[group, i]
-            k[:] = 0
+            squared[:], k[:] = 0, 1
             for j in range(d):
                 stretched = 0.0
                 for i in range(d):
                     stretched += warped[i] * metrics[group, i, j]
                 stretched = _warped(stretched, second_warps[group, j])
                 for run in range(runs):
-                    k[run] += (stretched - z[group, j, run]) ** 2
+                    squared[run] += (stretched - z[group, j, run]) ** 2
+                    k[run] += warped[j] * sloped[group, j, run]
             if matern[group]:
                 for run in range(runs):
-                    r = np.sqrt(3 * k[run])
-                    k[run] = (1 + r) * np.exp(-r)
+                    k[run] *= _matern32(squared[run])
             else:
                 for run in range(runs):
-                    k[run] = 2 / (2 + k[run])
-            amplitude, trend = np.exp(min(exponent, 20)), trends[group]
+                    k[run] *= 2 / (2 + squared[run])
+            trend, roughness, rate = numbers[group]
+            if roughness:
+                for run in range(runs):
+                    k[run] += roughness * _matern32(rate**2 * squared[run])
+            amplitude = np.exp(min(exponent, 20))
             for run in range(runs):
                 k[run] = amplitude * amplitudes[group, run] * k[run] + trend * linear[run]
             for output in range(starts[group], starts[group + 1]):

@@ -111,4 +111,4 @@ def _kernel(name: str, theta: np.ndarray, d: int) -> Kernel:
     mixing = theta[2 * d : -2].reshape(d, d) if len(theta) > 2 * d + 2 else 0
     metric = (np.eye(d) + mixing) * np.exp(theta[:d])
     trend, nugget = np.exp(theta[-2:])
-    return Kernel(name, theta[d : 2 * d], metric, trend, nugget, np.zeros(d), np.zeros(d))
+    return Kernel.plain(name, theta[d : 2 * d], metric, trend, nugget)

@@ -75,10 +75,13 @@ def write_kernels(kernels: Sequence[Kernel]) -> dict[str, Any]:
         "nugget": ("kernel", [k.nugget for k in kernels]),
         "second_warp": (("kernel", "direction"), [k.second_warp for k in kernels]),
         "growth": (("kernel", "input"), [k.growth for k in kernels]),
+        "slopes": (("kernel", "input", "direction"), [k.slopes for k in kernels]),
+        "roughness": ("kernel", [k.roughness for k in kernels]),
+        "rough_rate": ("kernel", [k.rough_rate for k in kernels]),
     }
 
 
 def read_kernels(group: xr.Dataset) -> tuple[Kernel, ...]:
     names = ("correlation", "warp", "metric", "trend", "nugget", "second_warp", "growth")
-    columns = (group[name].values for name in names)
+    columns = (group[name].values for name in (*names, "slopes", "roughness", "rough_rate"))
     return tuple(Kernel(str(name), *numbers) for name, *numbers in zip(*columns, strict=True))

@@ -1,29 +1,23 @@
-r"""The most probable kernels of a Gaussian process, given the training runs.
+"""The most probable kernels of a Gaussian process, given the training runs.
 
-The posterior of the hyperparameters is the marginal likelihood times a normal prior. It is
-maximised over the vector ``theta`` = :math:`(-\log \ell, a, B, b, g, \log c, \log \nu)`. The metric
-of :mod:`nirb_core.kernel` is :math:`M_{ij} = (\delta_{ij} + B_{ij}) / \ell_j`, where the mixing
-:math:`B` has a zero diagonal, and the second warp is :math:`b_j \ell_j`. Each output's variance
-has a closed form. There are three forms of kernel: a *plain* one has only length scales and a warp,
-a *mixed* one has :math:`B` too, and a *full* one has all.
+The posterior of the hyperparameters is the marginal likelihood of :mod:`.likelihood`, which also
+has the three forms of kernel, times a normal prior.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
-from scipy.optimize import minimize
-from scipy.spatial.distance import cdist
 
 from ..designs.structure import has_levels, levels
-from ..kernel import CORRELATIONS, Kernel, cholesky_with_nugget, warped
+from ..kernel import CORRELATIONS, Kernel
 from ..labels.checks import check_choice
+from .descent import Minimum, descend, descend_within
+from .likelihood import Parts, cost, kernel_of, sizes
 
 #: The correlations and forms from which each group of modes gets the best.
 CANDIDATES = (("cauchy", "mixed"), ("cauchy", "full"), ("matern32", "plain"))
-#: The first groups have one, two and three modes, and all others this many.
-GROUP = 8
+#: After the first, groups begin at these modes. All later ones have this many.
+FIRST_GROUPS, GROUP = (3, 10, 22), 16
 #: The likelihood of a group also counts this many modes on either side, each by this much.
 NEIGHBOURS, NEIGHBOUR_WEIGHT = 10, 0.5
 #: Once a group's log posterior is within this much a mode of pure noise's, the rest are one group.
@@ -32,32 +26,33 @@ NOISE_MARGIN = 5.0
 SEARCH_RUNS = 300
 #: The candidates are compared on more, since a smooth kernel gains most from further runs.
 COMPARED_RUNS = 1000
-#: The most evaluations of the cost in one search. A full kernel starts from a mixed one.
-EVALUATIONS = {"plain": 80, "mixed": 80, "full": 50}
-#: It ends sooner where no step changes the log posterior by this much: the runs cannot tell more.
-FLAT = 1.0
+#: The most evaluations of the cost in one search, and in one that starts from the last group's.
+EVALUATIONS, FURTHER_EVALUATIONS = {"plain": 80, "mixed": 100, "full": 200}, 60
 #: A search that ends with a nugget above this may have taken quick variation for noise...
 NOISY = 1e-2
 #: ...so it is repeated from these length scales, if they are more probable from the start.
 SHORT_LENGTHS = (1.0, 0.4, 0.15)
 #: More inputs than this get a plain kernel: a hundred runs could not tell how they mix.
 MOST_MIXED = 16
+#: A plain kernel's bounds: of its log inverse length scales, its warp, log trend and log nugget.
+BOUNDS = (-9.0, 3.0), (-1.5, 1.5), (-14.0, 5.0), (-32.0, 3.0)
 #: On a grid, the likelihood favours kernels that treat each level apart and know nothing between.
 #: So kernels are plain, with levels at most this many length scales apart and this much warp.
 LEVEL_GAP, LEVEL_WARP = 0.4, 0.5
 #: Nor may a length scale exceed this, or one input's curvature would be magnified by another's.
 LEVEL_LENGTH = 10.0
-#: For each part of ``theta``: its prior's mean and deviation, its start, its bounds, and its step.
-_PARTS = np.array(
-    [
-        (-1.5, 1.2, -1.0, -9.0, 3.0, 1.0),
-        (0.0, 0.3, 0.0, -1.5, 1.5, 0.15),
-        (0.0, 0.3, 0.0, -5.0, 5.0, 0.1),
-        (0.0, 0.3, 0.0, -1.5, 1.5, 0.1),
-        (0.0, 0.3, 0.0, -2.0, 2.0, 0.15),
-        (-3.0, 4.0, -3.0, -14.0, 5.0, 3.0),
-        (-12.0, 10.0, -7.0, -32.0, 3.0, 3.0),
-    ]
+#: For each part of ``theta``: its prior's mean and deviation, its start, and a step of the search.
+PRIORS = Parts(
+    log_inverse_lengths=[(-1.5, 1.2, -1.0, 1.0)],
+    warp=[(0.0, 0.3, 0.0, 0.15)],
+    mixing=[(0.0, 0.3, 0.0, 0.1)],
+    second_warp=[(0.0, 0.3, 0.0, 0.1)],
+    growth=[(0.0, 0.3, 0.0, 0.15)],
+    log_rough=[(-8.0, 8.0, -5.0, 3.0), (0.0, 2.0, -0.5, 1.0)],
+    log_slopes=[(-1.5, 2.0, -2.0, 1.0)],
+    slope_mixing=[(0.0, 0.3, 0.0, 0.1)],
+    log_trend=[(-3.0, 4.0, -3.0, 3.0)],
+    log_nugget=[(-12.0, 10.0, -7.0, 3.0)],
 )
 
 
@@ -67,15 +62,12 @@ class Optimum:
 
     cost: float
     theta: np.ndarray
-
-
-def kernel_for_all(x: np.ndarray, y: np.ndarray) -> Kernel:
-    """One smooth, plain kernel for all of ``y[run, output]`` with one variance."""
-    return kernel_of("cauchy", search_for_all(x, y).theta, x.shape[1])
+    kernel: Kernel
+    inverse_hessian: np.ndarray | None = None
 
 
 def search_for_all(x: np.ndarray, y: np.ndarray) -> Optimum:
-    """The search behind :func:`kernel_for_all`."""
+    """One smooth, plain kernel for all of ``y[run, output]`` with one variance."""
     if y.shape[1] > len(y):
         y = np.linalg.qr(y.T).R.T  # The same inner products between runs, in few columns.
     return search("cauchy", "plain", x, y[..., None], np.ones(1))
@@ -88,12 +80,14 @@ def kernels_for_groups(
 
     Each group's searches start where those of the one before ended. Leave-one-out errors decide
     between the candidates, and not their posteriors: if an output is flat below a threshold, the
-    posterior favours a kernel that is exact there, however poor it is above.
+    posterior favours a kernel that is exact there, however poor it is above. The last group's
+    kernel competes too, since the posterior may take late modes for noise that it still predicts.
     """
     check_choice("kernel", name, (None, *CORRELATIONS))
     y = y.reshape(len(y), -1, outputs_per_mode).swapaxes(1, 2)
     modes, size = np.arange(y.shape[2]), np.linalg.norm(y, axis=(0, 1)) + 1e-300
-    group = np.searchsorted(np.r_[1, 3, 6 : len(modes) : GROUP], modes, side="right")
+    starts = np.r_[FIRST_GROUPS, FIRST_GROUPS[-1] + GROUP : len(modes) : GROUP]
+    group = np.searchsorted(starts, modes, side="right")
     candidates = [(n, form) for n, form in CANDIDATES if name in (None, n)]
     if x.shape[1] > MOST_MIXED or has_levels(x).any():
         candidates = [(n, "plain") for n in CORRELATIONS if name in (None, n)]
@@ -104,18 +98,20 @@ def kernels_for_groups(
         for n, form in candidates:
             near = found.get((n, form)) or found.get((n, "mixed"))
             found[n, form] = search(n, form, x, y[..., counted], weights, near)
-        best = min(found, key=lambda c: _left_out_error(c[0], found[c], x, y[..., members]))
-        kernels.append(kernel_of(best[0], found[best].theta, x.shape[1]))
-        if found[best].cost > -NOISE_MARGIN * weights.sum() and len(members) == GROUP:
+        choices = [optimum.kernel for optimum in found.values()] + kernels[-1:]
+        kernels.append(min(choices, key=lambda k: _left_out_error(k, x, y[..., members])))
+        least = min(optimum.cost for optimum in found.values())
+        if least > -NOISE_MARGIN * weights.sum() and len(members) == GROUP:
             group[members[-1] + 1 :] = len(kernels)
     return tuple(kernels), group.repeat(outputs_per_mode)
 
 
-def _left_out_error(name: str, found: Optimum, x: np.ndarray, y: np.ndarray) -> float:
+def _left_out_error(kernel: Kernel, x: np.ndarray, y: np.ndarray) -> float:
+    """The runs' errors are summed without squaring, or one in a corner would decide alone."""
     some = _some_runs(len(x), COMPARED_RUNS)
-    inverse = kernel_of(name, found.theta, x.shape[1]).inverse(x[some])
+    inverse = kernel.inverse(x[some])
     errors = inverse @ y[some].reshape(len(some), -1) / np.diag(inverse)[:, None]
-    return float(np.linalg.norm(errors))
+    return float(np.linalg.norm(errors, axis=1).sum())
 
 
 def _some_runs(count: int, most: int) -> np.ndarray:
@@ -130,69 +126,6 @@ def _with_neighbours(members: np.ndarray, size: np.ndarray) -> tuple[np.ndarray,
     return counted, weights * np.sqrt(size[counted].clip(max=size[first]) / size[first])
 
 
-def kernel_of(name: str, theta: np.ndarray, d: int) -> Kernel:
-    """The kernel that ``theta`` stands for, with ``d`` inputs."""
-    rows = np.zeros((4 + d, d))  # What a form leaves out stays zero.
-    rows.flat[: len(theta) - 2] = theta[:-2]
-    lengths, warp, mixing, b, growth = np.exp(-rows[0]), rows[1], rows[2:-2], rows[-2], rows[-1]
-    trend, nugget = np.exp(theta[-2:])
-    return Kernel(name, warp, (np.eye(d) + mixing) / lengths, trend, nugget, b * lengths, growth)
-
-
-def cost(
-    theta: np.ndarray, name: str, x: np.ndarray, y: np.ndarray, weights: np.ndarray
-) -> tuple[float, np.ndarray]:
-    """The negative log marginal likelihood, and its gradient.
-
-    Each mode ``y[run, :, mode]`` has a variance of its own, and counts ``weights[mode]`` times.
-    """
-    n, d = x.shape
-    kernel = kernel_of(name, theta, d)
-    w = warped(x, kernel.warp)
-    mixed = w @ kernel.metric
-    z = warped(mixed, kernel.second_warp)
-    amplitudes = np.outer(kernel.amplitude(x), kernel.amplitude(x))
-    squared = cdist(z, z, "sqeuclidean")
-    correlation, trend = CORRELATIONS[name](squared), kernel.trend * (1 + x @ x.T)
-    lower = cholesky_with_nugget(amplitudes * correlation + trend, kernel.nugget)
-    root = lapack.dtrtri(lower, lower=True)[0]
-    whitened = (root @ y.reshape(n, -1)).reshape(y.shape)
-    misfit = np.sum(whitened**2, axis=(0, 1))
-    total = 0.5 * n * weights @ np.log(misfit) + weights.sum() * np.log(np.diag(lower)).sum()
-
-    # The chain rule, from the entries of the covariance matrix back to theta.
-    dual = root.T @ (whitened * np.sqrt(n * weights / misfit)).reshape(n, -1)
-    by_entry = 0.5 * (weights.sum() * (root.T @ root) - dual @ dual.T)
-    by_correlation = by_entry * amplitudes
-    by_squared = by_correlation * _slope(name, squared, correlation)
-    by_z = 4 * (by_squared.sum(axis=1)[:, None] * z - by_squared @ z)
-    by_mixed = by_z * (1 + kernel.second_warp * z)
-    by_rows = [
-        np.sum(by_z * z, axis=0),
-        np.sum(by_mixed @ kernel.metric.T * _by_warp(x, kernel.warp), axis=0),
-        *(w.T @ by_mixed * np.exp(theta[:d]) * (1 - np.eye(d))),
-        np.sum(by_z * _by_warp(mixed, kernel.second_warp), axis=0) * np.exp(-theta[:d]),
-        2 * np.sum(by_correlation * correlation, axis=1) @ x,
-    ]
-    by_trend, by_nugget = np.sum(by_entry * trend), np.trace(by_entry) * kernel.nugget
-    return float(total), np.append(np.ravel(by_rows)[: len(theta) - 2], [by_trend, by_nugget])
-
-
-def _by_warp(x: np.ndarray, a: np.ndarray) -> np.ndarray:
-    """The derivative of ``warped(x, a)`` by ``a``, from its series where ``a x`` is small."""
-    s = np.minimum(a * x, 20)
-    small = abs(s) < 1e-4
-    s = np.where(small, 1.0, s)
-    return x**2 * np.where(small, 0.5, (np.exp(s) - np.expm1(s) / s) / s)
-
-
-def _slope(name: str, squared: np.ndarray, correlation: np.ndarray) -> np.ndarray:
-    """The correlation's derivative by the squared distance."""
-    if name == "cauchy":
-        return -0.5 * correlation**2
-    return -1.5 * correlation / (1 + np.sqrt(3 * squared))
-
-
 def search(
     name: str,
     form: str,
@@ -203,50 +136,49 @@ def search(
 ) -> Optimum:
     """Minimise the negative log posterior, starting ``near`` an earlier optimum if there is one."""
     d = x.shape[1]
-    optional = {"plain": (0, 0, 0), "mixed": (d * d, 0, 0), "full": (d * d, d, d)}[form]
-    mean, deviation, start, low, high, step = np.repeat(_PARTS, (d, d, *optional, 1, 1), axis=0).T
-    for i in np.flatnonzero(has_levels(x)):
-        high[i] = np.log(LEVEL_GAP / np.median(np.diff(levels(x[:, i]))))
-        low[i] = -np.log(LEVEL_LENGTH)
-        low[d + i], high[d + i] = -LEVEL_WARP, LEVEL_WARP
-    if near is not None:  # Where a length scale is huge or the nugget tiny, the cost is flat.
-        start[: len(near.theta) - 2] = near.theta[:-2]
-        start[:d] = start[:d].clip(min=-3.5)
-        start[-2:] = near.theta[-2], max(near.theta[-1], -10)
+    rows = [np.resize(prior, (n, 4)) for prior, n in zip(PRIORS, sizes(form, d), strict=True)]
+    mean, deviation, start, step = np.vstack(rows).T
+    evaluations, inverse_hessian = EVALUATIONS[form], None
+    if near is not None:
+        start[: len(near.theta) - 2], start[-2:] = near.theta[:-2], near.theta[-2:]
+        if form == "plain":  # Where a length scale is huge or the nugget tiny, the cost is flat.
+            start[:d], start[-1] = start[:d].clip(min=-3.5), max(start[-1], -10)
+        elif len(near.theta) == len(start):
+            evaluations, inverse_hessian = FURTHER_EVALUATIONS, near.inverse_hessian
     some = _some_runs(len(x), SEARCH_RUNS)
     size = np.linalg.norm(y[some], axis=(0, 1))
     if not size.any():
-        return Optimum(0.0, start)
+        return Optimum(0.0, start, kernel_of(name, form, start, d))
     data = x[some], y[some][..., size > 0] / size[size > 0], weights[size > 0]
 
     def posterior(steps: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = cost(steps * step, name, *data)
+        value, gradient = cost(steps * step, name, form, *data)
         score = (steps * step - mean) / deviation
         return value + 0.5 * score @ score, (gradient + score / deviation) * step
 
-    bounds = np.column_stack([low, high]) / step[:, None]
-    found = _descend(posterior, start.clip(low, high) / step, bounds, EVALUATIONS[form])
-    if found.theta[-1] * step[-1] > np.log(NOISY):
+    def descend_from(theta: np.ndarray, inverse_hessian: np.ndarray | None) -> Minimum:
+        if form == "plain":
+            return descend_within(posterior, theta / step, bounds / step[:, None], evaluations)
+        return descend(posterior, theta / step, inverse_hessian, evaluations)
+
+    bounds = _bounds(x) if form == "plain" else np.array([-np.inf, np.inf])
+    found = descend_from(start.clip(*bounds.T), inverse_hessian)
+    if found.place[-1] * step[-1] > np.log(NOISY):
         starts = [np.r_[np.full(d, -np.log(length)), mean[d:-1], -10] for length in SHORT_LENGTHS]
-        starts = [start.clip(low, high) / step for start in starts]
-        costs = [posterior(start)[0] for start in starts]
+        starts = [start.clip(*bounds.T) for start in starts]
+        costs = [posterior(start / step)[0] for start in starts]
         if min(costs) < found.cost:
-            found = _descend(posterior, starts[np.argmin(costs)], bounds, EVALUATIONS[form])
-    return Optimum(found.cost, found.theta * step)
+            found = descend_from(starts[np.argmin(costs)], None)
+    theta = found.place * step
+    return Optimum(found.cost, theta, kernel_of(name, form, theta, d), found.inverse_hessian)
 
 
-def _descend(
-    posterior: Callable[[np.ndarray], tuple[float, np.ndarray]],
-    steps: np.ndarray,
-    bounds: np.ndarray,
-    evaluations: int,
-) -> Optimum:
-    """Go downhill from one start. Here ``theta`` is counted in steps."""
-    left = evaluations
-    while True:  # After one poor step, L-BFGS-B may stop on a slope. So start it again from there.
-        options = {"ftol": 1e-6, "gtol": FLAT, "maxfun": left, "maxls": 8, "maxcor": 20}
-        found = minimize(posterior, steps, (), "L-BFGS-B", True, bounds=bounds, options=options)
-        steps, left = found.x, left - found.nfev
-        free = (steps > bounds[:, 0]) & (steps < bounds[:, 1])
-        if left <= 0 or not found.nit or abs(found.jac * free).max() < 2 * FLAT:
-            return Optimum(found.fun, steps)
+def _bounds(x: np.ndarray) -> np.ndarray:
+    """Those of a plain kernel's ``theta``, as ``[entry, low or high]``."""
+    d = x.shape[1]
+    bounds = np.repeat(BOUNDS, (d, d, 1, 1), axis=0)
+    for i in np.flatnonzero(has_levels(x)):
+        gap = np.median(np.diff(levels(x[:, i])))
+        bounds[i] = -np.log(LEVEL_LENGTH), np.log(LEVEL_GAP / gap)
+        bounds[d + i] = -LEVEL_WARP, LEVEL_WARP
+    return bounds

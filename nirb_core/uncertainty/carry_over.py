@@ -110,8 +110,8 @@ def carry_over_by_own_kernels(
         # The group's variance in the field's units, as its leave-one-out errors show it.
         size = np.sum(fitted.dual[:, fitted.group == g] ** 2, axis=1) / np.diag(inverse)
         v = solve_triangular(k.cholesky(fitted.x), k(fitted.x, new), lower=True)
-        prior = k.amplitude(new) ** 2 + k.trend * (1 + np.sum(new**2, axis=1))
-        of_new += size.mean() * (np.maximum(prior - np.sum(v**2, axis=0), 1e-14) + k.nugget)
+        unexplained = k.variance(new) - np.sum(v**2, axis=0)
+        of_new += size.mean() * (np.maximum(unexplained, 1e-14) + k.nugget)
         given_the_rest = [np.linalg.inv(inverse[np.ix_(held, held)]) for held in folds]
         of_left_out += size.mean() * np.concatenate([np.diag(c) for c in given_the_rest])
     floor = least_floor(replace(left_out, variance=of_left_out)) + 1e-300

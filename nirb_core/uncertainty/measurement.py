@@ -63,8 +63,7 @@ def measure(
     gapped = mu * has_gaps(training)[training.box.owner]  # Choices are not a coarse grid.
     if arms := sweeps(gapped):
         d = process.x.shape[1]
-        zeros = np.zeros(d)
-        kernel = Kernel("cauchy", zeros, np.eye(d) / SWEEP_LENGTH, 0.0, 1e-12, zeros, zeros)
+        kernel = Kernel.plain("cauchy", np.zeros(d), np.eye(d) / SWEEP_LENGTH, 0.0, 1e-12)
         process = replace(process, kernel=kernel)
     tenths = leave_out(process, random_folds(len(mu), seed))
 

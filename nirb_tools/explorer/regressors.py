@@ -62,6 +62,9 @@ def describe_kernel(kernel: Kernel) -> dict[str, Any]:
         "metric": kernel.metric.tolist(),
         "secondWarp": kernel.second_warp.tolist(),
         "growth": kernel.growth.tolist(),
+        "slopes": kernel.slopes.tolist(),
+        "roughness": float(kernel.roughness),
+        "roughRate": float(kernel.rough_rate),
         "trend": float(kernel.trend),
         "nugget": float(kernel.nugget),
     }

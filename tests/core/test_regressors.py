@@ -15,7 +15,7 @@ import nirb_core as nirb
 from nirb_core.kernel import CORRELATIONS
 from nirb_core.networks.optimisers import lbfgs, soap
 from nirb_core.regressors import REGRESSORS
-from nirb_core.tuning import hyperparameters
+from nirb_core.tuning import likelihood
 
 TIMES = np.linspace(0, 1, 6)
 CASES = {
@@ -88,15 +88,16 @@ def test_an_unknown_setting_is_named(regressor, plume):
 
 
 @pytest.mark.parametrize("kernel", CORRELATIONS)
-@pytest.mark.parametrize("further", [0, 9, 15])
-def test_the_likelihoods_gradient(kernel, further):
+@pytest.mark.parametrize("form", ["plain", "mixed", "full"])
+def test_the_likelihoods_gradient(kernel, form):
     rng = np.random.default_rng(0)
     data = rng.normal(size=(20, 3)), rng.normal(size=(20, 2, 3)), np.array([1, 0.5, 0.3])
-    free = np.r_[np.ones(6), np.r_[1 - np.eye(3).ravel(), np.ones(6)][:further], 1, 1]
-    theta = np.r_[rng.normal(0, 0.3, 6 + further), -2, -3]
-    theta *= free  # The mixing has no diagonal.
-    expected = free * approx_fprime(theta, lambda t: hyperparameters.cost(t, kernel, *data)[0])
-    np.testing.assert_allclose(hyperparameters.cost(theta, kernel, *data)[1], expected, atol=1e-4)
+    free = np.ones(sum(likelihood.sizes(form, 3)))
+    parts = likelihood.split(free, form, 3)
+    parts.mixing[::4] = parts.slope_mixing[::4] = 0  # They have no diagonal.
+    theta = free * np.r_[rng.normal(0, 0.3, len(free) - 2), -2, -3]
+    expected = free * approx_fprime(theta, lambda t: likelihood.cost(t, kernel, form, *data)[0])
+    np.testing.assert_allclose(likelihood.cost(theta, kernel, form, *data)[1], expected, atol=1e-4)
 
 
 def test_the_process_finds_an_input_that_multiplies_the_output():

@@ -24,7 +24,7 @@ def uplift(design):
 
 def test_the_gain_is_the_variance_that_a_run_removes():
     x, points, candidates = np.split(np.random.default_rng(0).random((30, 1)) * 8, [5, 25])
-    k = Kernel("cauchy", np.zeros(1), np.eye(1), 0.1, 1e-3, np.zeros(1), np.zeros(1))
+    k = Kernel.plain("cauchy", np.zeros(1), np.eye(1), 0.1, 1e-3)
 
     def inverse(runs):
         return np.linalg.inv(k(runs, runs) + k.nugget * np.eye(len(runs)))

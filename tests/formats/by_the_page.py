@@ -61,7 +61,12 @@ def kernel(group, g, x, others):
     def amplitude(x):
         return np.exp(np.minimum(x @ group["growth"][g], 20))
 
-    rho = RHO[group["correlation"][g]](np.linalg.norm(z(others) - z(x), axis=-1))
+    def v(x):
+        return w(x, group["warp"][g]) @ group["slopes"][g]
+
+    r = np.linalg.norm(z(others) - z(x), axis=-1)
+    rho = (1 + v(others) @ v(x)) * RHO[group["correlation"][g]](r)
+    rho += group["roughness"][g] * RHO["matern32"](group["rough_rate"][g] * r)
     return amplitude(x) * amplitude(others) * rho + group["trend"][g] * (1 + others @ x)
 
 

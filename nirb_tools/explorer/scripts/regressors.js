@@ -61,18 +61,25 @@ function warped(x, a) {
 }
 
 /** The covariance of the inputs x with each of the runs'. See nirb_core.kernel. */
-function covariances({ name, warp, metric, secondWarp, growth, trend }, runs, x) {
-  const amplitude = (point) => Math.exp(Math.min(dot(growth, point), 20));
-  const stretch = (point) => {
+function covariances(kernel, runs, x) {
+  const { name, warp, metric, secondWarp, growth, slopes, roughness, roughRate, trend } = kernel;
+  const features = (point) => {
     const bent = warp.map((a, i) => warped(point[i], a));
-    const mixture = (j) => sum(bent.length, (i) => bent[i] * metric[i][j]);
-    return secondWarp.map((a, j) => warped(mixture(j), a));
+    const times = (matrix) => list(bent.length, (j) => sum(bent.length, (i) => bent[i] * matrix[i][j]));
+    return {
+      z: times(metric).map((mixture, j) => warped(mixture, secondWarp[j])),
+      sloped: times(slopes),
+      amplitude: Math.exp(Math.min(dot(growth, point), 20)),
+    };
   };
-  const z = stretch(x);
+  const own = features(x);
   return list(runs.shape[0], (n) => {
     const run = row(runs, n);
-    const distance = Math.hypot(...stretch(run).map((value, j) => value - z[j]));
-    return amplitude(x) * amplitude(run) * KERNELS[name](distance) + trend * (1 + dot(x, run));
+    const other = features(run);
+    const distance = Math.hypot(...other.z.map((value, j) => value - own.z[j]));
+    const smooth = (1 + dot(own.sloped, other.sloped)) * KERNELS[name](distance);
+    const rough = roughness * KERNELS.matern32(roughRate * distance);
+    return own.amplitude * other.amplitude * (smooth + rough) + trend * (1 + dot(x, run));
   });
 }
 
