@@ -54,7 +54,8 @@ def kernel_of(name: str, form: str, theta: np.ndarray, d: int) -> Kernel:
     metric, slopes = (eye + parts.mixing.reshape(d, d)) / lengths, np.zeros((d, d))
     if form == "full":
         slopes = (eye + parts.slope_mixing.reshape(d, d)) * np.exp(parts.log_slopes)
-    further = parts.second_warp * lengths, parts.growth, slopes, *np.exp(parts.log_rough)
+    roughness, rate = np.exp(parts.log_rough)
+    further = parts.second_warp * lengths, parts.growth, slopes, roughness, rate
     return Kernel(name, parts.warp, metric, trend, nugget, *further)
 
 
