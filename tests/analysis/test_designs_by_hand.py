@@ -78,10 +78,12 @@ def test_on_grids_and_clusters_the_error_is_known_and_the_band_not_too_wide(kind
 
 
 @pytest.mark.parametrize("function", [advection, pressure_source, decay_chain])
-def test_on_a_hypercube_the_band_is_no_more_than_three_times_too_wide(function):
-    model = nirb.fit(runs(function, nirb.latin_hypercube(UNIT, 30).to_numpy()))
-    band = model.coverage(runs(function, NEW))
-    assert band.deviation < 3 * band.rmse
+def test_on_hypercubes_the_band_is_no_more_than_three_times_too_wide(function):
+    """On average, since with 30 runs one fit can be several times luckier than all its folds."""
+    designs = (nirb.latin_hypercube(UNIT, 30, seed).to_numpy() for seed in range(8))
+    bands = [nirb.fit(runs(function, d)).coverage(runs(function, NEW)) for d in designs]
+    assert np.mean([np.log(band.deviation / band.rmse) for band in bands]) < np.log(3)
+    assert np.mean([band.coverage for band in bands]) > 0.9
 
 
 @pytest.mark.parametrize("function", [advection, pressure_source, decay_chain])

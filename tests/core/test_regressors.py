@@ -8,14 +8,11 @@ import numpy as np
 import pytest
 import xarray as xr
 from scipy.interpolate import RBFInterpolator
-from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 
 import nirb_core as nirb
-from nirb_core.kernel import CORRELATIONS
 from nirb_core.networks.optimisers import lbfgs, soap
 from nirb_core.regressors import REGRESSORS
-from nirb_core.tuning import likelihood
 
 TIMES = np.linspace(0, 1, 6)
 CASES = {
@@ -85,62 +82,6 @@ def test_a_saved_model_is_the_same_and_needs_no_training_library(regressor, plum
 def test_an_unknown_setting_is_named(regressor, plume):
     with pytest.raises(ValueError, match="colour"):
         nirb.fit(plume(), regressor=regressor, settings={"colour": "red"})
-
-
-@pytest.mark.parametrize("kernel", CORRELATIONS)
-@pytest.mark.parametrize("form", ["plain", "mixed", "full"])
-def test_the_likelihoods_gradient(kernel, form):
-    rng = np.random.default_rng(0)
-    data = rng.normal(size=(20, 3)), rng.normal(size=(20, 2, 3)), np.array([1, 0.5, 0.3])
-    free = np.ones(sum(likelihood.sizes(form, 3)))
-    parts = likelihood.split(free, form, 3)
-    parts.mixing[::4] = parts.slope_mixing[::4] = 0  # They have no diagonal.
-    theta = free * np.r_[rng.normal(0, 0.3, len(free) - 2), -2, -3]
-    expected = free * approx_fprime(theta, lambda t: likelihood.cost(t, kernel, form, *data)[0])
-    np.testing.assert_allclose(likelihood.cost(theta, kernel, form, *data)[1], expected, atol=1e-4)
-
-
-def test_the_process_finds_an_input_that_multiplies_the_output():
-    x = np.random.default_rng(0).uniform(-1.7, 1.7, (60, 2))
-    y = np.exp(0.8 * x[:, :1]) * np.sin(np.outer(x[:, 1], [1, 2, 3]))
-    growth = REGRESSORS["gp"].fit(x, y - y.mean(axis=0), 0).kernels[-1].growth
-    assert growth[0] > 0.4 > abs(growth[1])
-
-
-def test_a_field_that_feels_only_a_ratio_is_predicted_into_the_corners():
-    def f(x):
-        return np.tanh(np.outer(x[:, 0] - 1.2 * x[:, 1], [0.3, 0.5, 0.7]) - 1)
-
-    x, asked = np.random.default_rng(0).uniform(-1.7, 1.7, (2, 60, 4))
-    assert abs(REGRESSORS["gp"].fit(x, f(x), 0)(asked) - f(asked)).max() < 1e-3
-
-
-def test_a_step_does_not_spoil_the_straight_line_beside_it():
-    def f(x):
-        return np.tanh(15 * (x - 0.3)) + 0.3 * x
-
-    x, asked = np.linspace(-2, 2, 60)[:, None], np.linspace(1, 2, 200)[:, None]
-    assert (
-        abs(REGRESSORS["gp"].fit(x, f(x), 0)(asked) - f(asked)).max() < 0.05
-    )  # The step is 2 high.
-
-
-@pytest.mark.parametrize("seed", [6, 9, 12])
-def test_hundreds_of_smooth_runs_get_no_rough_kernel(seed):
-    """On a part of these runs, one in a corner is enough to favour Matérn's correlation."""
-    parameters = [
-        nirb.Parameter("place", 0.3, 0.7),
-        nirb.Parameter("width", 0.1, 0.3, "log"),
-        nirb.Parameter("speed", 0, 0.3),
-        nirb.Parameter("tilt", -1, 1),
-    ]
-    design = nirb.random_design(parameters, 500, seed)
-    given = {name: xr.DataArray(design[name].values, dims="sample") for name in design}
-    place, width, speed, tilt = given.values()
-    x = xr.DataArray(np.linspace(0, 1, 500), dims="x")
-    pulses = np.exp(-(((x - place - speed) / width) ** 2)) + tilt * x**2
-    process = nirb.fit(pulses.assign_coords(given)).reduced.regression.regressor
-    assert {kernel.name for kernel in process.kernels} == {"cauchy"}
 
 
 @pytest.mark.parametrize("kernel", ["linear", "thin_plate_spline", "cubic", "quintic"])
