@@ -424,10 +424,13 @@ chapter.expect(
 # - **Mixing.** Physics often feels a difference of two densities, and not each by itself. So the distance is taken between weighted sums of the warped inputs.
 # - **A second warp** does for each of those sums what the first did for each input.
 # - **A growing amplitude.** Where a parameter multiplies the field, the output varies more at one end of its range. So the amplitude may grow exponentially along each parameter.
+# - **A rough part.** A solver's grid or its tracers can put small wiggles on a smooth response. Cauchy's correlation cannot follow them, and Matérn's would waste the smoothness. So a little of Matérn's is added to Cauchy's, with a length scale of its own.
+# - **Slopes.** Flow is linear in the densities that drive it, but how strongly it responds depends on the viscosities. Multiplying a correlation by $1 + x x'$ gives just such curves: straight lines in $x$, whose slopes change smoothly with the other inputs.
+#   The library does so with a second set of weighted sums of the inputs.
 #
 # More freedom can also fit accidents of the runs. So the library fits three candidates, and keeps the one with the smallest leave-one-out errors. Each also has a nugget, and a term for a linear trend.
 #
-# | candidate | correlation | length scales and a warp | mixing | second warp and growing amplitude |
+# | candidate | correlation | length scales and a warp | mixing, second warp, growing amplitude and rough part | slopes |
 # |---|---|---|---|---|
 # | plain | Matérn's | yes | no | no |
 # | mixed | Cauchy's | yes | yes | no |
@@ -436,7 +439,7 @@ chapter.expect(
 # With more than sixteen parameters, or with one that takes only a few values, as on a grid, the runs cannot tell how inputs mix. Then both correlations compete in the plain form.
 #
 # The search differs from ours in two ways. It follows the likelihood's slope uphill, since there are too many hyperparameters to try all values, and leans towards long length scales and little warping or mixing unless the runs object.
-# And neighbouring modes behave alike, so a group of them shares one kernel, and together they tell more about it.
+# And neighbouring modes behave alike, so a group of them shares one kernel, and together they tell more about it. The kernel of the group before competes too.
 #
 # All that is new is inside the kernel. So if we hand the library's kernel to our own `condition`, the two must agree. A regressor takes matrices with a row for each run.
 # We try our own runs, and then a few more at equal steps.

@@ -51,7 +51,7 @@ chapter.begin()
 # - **[Infiltration](04_infiltration.ipynb)** is the pressure of water that soaks into soil, with a sharp front that moves.
 # - **[A convecting geothermal reservoir](05_geothermal.ipynb)** and **[a salt dome](06_salt_dome.ipynb)** give temperatures that change smoothly.
 #
-# Our defaults were developed on the training runs of those studies, and the peers' were not,
+# Our defaults were developed on those studies, and the peers' were not,
 # which may flatter us. So three *outside* sets, marked †, come from solvers that we did not write. No default was developed on them.
 #
 # - **A plume in MODFLOW 6.** A leak spreads through an aquifer for eight years, around a lens of silt and towards a well. Five things vary: how easily water flows, how much the plume spreads,
@@ -62,7 +62,7 @@ chapter.begin()
 #
 # The first two set-ups are our choice, and were fixed before any tool was fitted to them. Their input files are in `tests/benchmarks/race`.
 # They are new studies, but not new kinds of problem: another MODFLOW plume taught us to fit a root of a concentration, as described below, and LaMEM solves the same Alps as our own solver.
-# Nor are they wholly unseen. When we chose our default's last refinements, on other problems, we already knew that it lost on the first two sets without them.
+# Nor are they wholly unseen. We had raced simpler forms of our default on them, and knew those results when we refined it on other problems.
 #
 # The results are stored with the book. We read them into two tables, one of the sets and one with a row for each entrant on each set.
 
@@ -312,20 +312,24 @@ say("\n".join(lines))
 
 # %% [markdown]
 # Take the defeats in error most seriously, since more runs are the only other cure for those. A factor close to one is a tie: other validation runs could reverse it.
+# On the geothermal set even a factor of several means little, since nearly all of our error lies in the corners of the ranges, which thirty runs may or may not visit.
 #
 # ## What makes the difference
 #
-# Our default is one idea from the textbook, a Gaussian process for the coefficients, and five refinements, whose formulas are in [chapter 2](02_gaussian_processes.ipynb). Each was chosen by cross-validation on the training runs of the book's studies,
-# the latest also on seven small problems with exact solutions, and none knows which study it is fitting.
+# Our default is one idea from the textbook, a Gaussian process for the coefficients, and seven refinements, which [chapter 2](02_gaussian_processes.ipynb) explains. They were chosen on the book's studies and on small problems with exact solutions,
+# by cross-validation or on further runs that were made for the purpose, and none knows which study it is fitting.
 #
-# - **Neighbouring modes share a process.** A hundred values of one coefficient say little about twenty hyperparameters. Eight coefficients together say much more, and need only one search.
+# - **Neighbouring modes share a process.** A hundred values of one coefficient say little about dozens of hyperparameters. Many coefficients together say much more, and need only one search.
 # - **Inputs are mixed.** Physics feels differences and ratios of parameters. The process learns such directions, where others only stretch the axes.
 # - **Inputs are warped**, before the mixing and again after it, to resolve the end of a range at which the field changes fastest.
 # - **The amplitude may grow along a parameter.** A textbook process expects the same size of variation everywhere. But a rate or a density contrast multiplies a field,
 #   and a late mode may matter in only one corner of the ranges.
 # - **The correlation fades slowly with distance.** Cauchy's kernel is a blend of all length scales. It is smooth, and needs no exponential, which makes it fast.
+# - **A field may be linear in some parameters**, with slopes that depend on the others. The Alps are nearly so in their densities, and gain most.
+# - **A small rough part** follows wiggles, such as the salt dome's, without giving up the smoothness beneath them.
 #
-# More freedom can also do harm. So for each group of modes, leave-one-out errors choose between three kernels: this one, one without the second warp and the growth, and a plain one of Matérn's, which suits kinks.
+# More freedom can also do harm. So for each group of modes, leave-one-out errors choose between three kernels: this one, one without the slopes, and a plain one of Matérn's, which suits kinks.
+# And where the process turns out so good that the dropped modes are the larger error, as on the geothermal set, the fit keeps more of them.
 #
 # Before that, each fit makes three choices from its own training runs. [The chapter on trust](13_trust.ipynb) shows what goes wrong without them.
 #
