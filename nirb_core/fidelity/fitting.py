@@ -102,7 +102,9 @@ class JoinedCrossValidation(CrossValidation):
         coarse, mu, u = self.coarse, self.mu[rows], self.targets[rows]
         x, a = coarse.standardise(mu), coarse.coefficients(mu)
         kernel = coarse.process.kernels[0]  # The discrepancy is taken to be as smooth as the field.
-        link = fit_link(u, a, coarse.modes, coarse.variances, kernel(x, x), self.importance[rows])
+        # Slopes multiply a kernel's variance, which the link's priors take to be about one.
+        covariance = kernel(x, x) / (1 + np.mean(np.sum(kernel.sloped(x) ** 2, axis=1)))
+        link = fit_link(u, a, coarse.modes, coarse.variances, covariance, self.importance[rows])
 
         # The discrepancy is a field like any other: it gets a POD and a Gaussian process.
         discrepancy = u - a @ link

@@ -34,6 +34,8 @@ NOISY = 1e-2
 SHORT_LENGTHS = (1.0, 0.4, 0.15)
 #: More inputs than this get a plain kernel: a hundred runs could not tell how they mix.
 MOST_MIXED = 16
+#: Fewer runs than this get no slopes, which would only fit their accidents.
+FEWEST_FOR_SLOPES = 20
 #: A plain kernel's bounds: of its log inverse length scales, its warp, log trend and log nugget.
 BOUNDS = (-9.0, 3.0), (-1.5, 1.5), (-14.0, 5.0), (-32.0, 3.0)
 #: On a grid, the likelihood favours kernels that treat each level apart and know nothing between.
@@ -89,6 +91,8 @@ def kernels_for_groups(
     starts = np.r_[FIRST_GROUPS, FIRST_GROUPS[-1] + GROUP : len(modes) : GROUP]
     group = np.searchsorted(starts, modes, side="right")
     candidates = [(n, form) for n, form in CANDIDATES if name in (None, n)]
+    if len(x) < FEWEST_FOR_SLOPES:
+        candidates = [(n, form) for n, form in candidates if form != "full"]
     if x.shape[1] > MOST_MIXED or has_levels(x).any():
         candidates = [(n, "plain") for n in CORRELATIONS if name in (None, n)]
     kernels: list[Kernel] = []

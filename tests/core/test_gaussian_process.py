@@ -135,3 +135,10 @@ def test_all_the_modes_are_kept_that_the_process_can_learn(seed):
     model = nirb.fit(runs(nirb.latin_hypercube(parameters, 80, seed)), transform="none")
     report = model.validate(runs(nirb.random_design(parameters, 200, 99)))
     assert report.truncation_rmse < report.regression_rmse
+
+
+@pytest.mark.parametrize(("count", "sloped"), [(12, False), (40, True)])
+def test_a_handful_of_runs_get_no_slopes(count, sloped):
+    x = np.random.default_rng(0).uniform(-1.7, 1.7, (count, 6))
+    kernels = GaussianProcess.fit(x, linear_in_loads(x), 0).kernels
+    assert any(kernel.slopes.any() for kernel in kernels) == sloped
