@@ -436,7 +436,7 @@ chapter.expect(
 # | mixed | Cauchy's | yes | yes | no |
 # | full | Cauchy's | yes | yes | yes |
 #
-# With more than sixteen parameters, or with one that takes only a few values, as on a grid, the runs cannot tell how inputs mix. Then both correlations compete in the plain form.
+# With more than sixteen parameters, or with one that takes only a few values, as on a grid, the runs cannot tell how inputs mix. Then both correlations compete in the plain form. And with fewer than twenty runs, the full candidate is left out.
 #
 # The search differs from ours in two ways. It follows the likelihood's slope uphill, since there are too many hyperparameters to try all values, and leans towards long length scales and little warping or mixing unless the runs object.
 # And neighbouring modes behave alike, so a group of them shares one kernel, and together they tell more about it. The kernel of the group before competes too.
