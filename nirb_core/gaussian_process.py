@@ -80,7 +80,7 @@ class GaussianProcess:
         That needs no further fits. For row :math:`i` they are
         :math:`(K^{-1} (y - \bar y))_i / (K^{-1})_{ii}`.
         """
-        diagonals = np.array([np.diag(kernel.inverse(self.x)) for kernel in self.kernels])
+        diagonals = np.array([kernel.inverse_diagonal(self.x) for kernel in self.kernels])
         return self.dual / diagonals[self.group].T
 
     def __call__(self, x: np.ndarray) -> np.ndarray:

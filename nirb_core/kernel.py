@@ -32,9 +32,14 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.linalg import cho_solve
+from scipy.linalg import cho_solve, lapack
 from scipy.spatial.distance import cdist
 from scipy.special import exprel
+
+from .fast.blocks import PIECE, parts
+
+#: This share of a covariance matrix's trace is added to the nugget.
+ROUND_OFF = 1e-15
 
 
 def cauchy(squared_distance: np.ndarray) -> np.ndarray:
@@ -82,8 +87,8 @@ class Kernel:
             k *= 1 + self.sloped(x) @ self.sloped(others).T
         if self.roughness:
             k += self.roughness * matern32(self.rough_rate**2 * squared_distance)
-        amplitudes = np.outer(self.amplitude(x), self.amplitude(others))
-        return amplitudes * k + self.trend * (1 + x @ others.T)
+        k *= np.outer(self.amplitude(x), self.amplitude(others))
+        return k + self.trend * (1 + x @ others.T)
 
     def variance(self, x: np.ndarray) -> np.ndarray:
         """:math:`k(x, x)` for each row."""
@@ -104,11 +109,19 @@ class Kernel:
 
     def cholesky(self, x: np.ndarray) -> np.ndarray:
         r"""The lower triangle :math:`L` for which :math:`L L^T = K = k(x, x) + \nu I`."""
-        return cholesky_with_nugget(self(x, x), self.nugget)
+        K = np.empty((len(x), len(x)))
+        for rows in parts(len(x), len(x), PIECE):  # With thousands of runs, that spares memory.
+            K[rows] = self(x[rows], x)
+        return cholesky_with_nugget(K, self.nugget)
 
     def inverse(self, x: np.ndarray) -> np.ndarray:
         """:math:`K^{-1}`, from which leave-one-out errors follow."""
         return cho_solve((self.cholesky(x), True), np.eye(len(x)))
+
+    def inverse_diagonal(self, x: np.ndarray) -> np.ndarray:
+        """The diagonal of that alone, which takes far less time and memory."""
+        root = lapack.dtrtri(self.cholesky(x).T, overwrite_c=True)[0]
+        return np.einsum("ij,ij->i", root, root)
 
 
 def warped(x: np.ndarray, a: np.ndarray) -> np.ndarray:
@@ -118,5 +131,5 @@ def warped(x: np.ndarray, a: np.ndarray) -> np.ndarray:
 
 def cholesky_with_nugget(K: np.ndarray, nugget: float) -> np.ndarray:
     """Add the nugget in place, with a little more so that round-off leaves K positive definite."""
-    K[np.diag_indices_from(K)] += nugget + 1e-15 * np.trace(K)
+    K[np.diag_indices_from(K)] += nugget + ROUND_OFF * np.trace(K)
     return np.linalg.cholesky(K)

@@ -13,7 +13,7 @@ FLAT = 1.0
 #: A free one ends when so many steps together have gained less than this.
 STEPS, GAIN = 8, 0.5
 #: It shortens a step at most so many times.
-RETREATS = 6
+RETREATS = 15
 
 
 @dataclass(frozen=True, eq=False)

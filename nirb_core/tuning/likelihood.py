@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.spatial.distance import cdist
 
-from ..kernel import CORRELATIONS, Kernel, cholesky_with_nugget, matern32, warped
+from ..kernel import CORRELATIONS, ROUND_OFF, Kernel, cholesky_with_nugget, matern32, warped
 
 
 class Parts(NamedTuple):
@@ -86,6 +86,9 @@ def cost(
     amplitudes = np.outer(kernel.amplitude(x), kernel.amplitude(x))
     trend = kernel.trend * (1 + x @ x.T)
     total, by_entry = _cost_of_matrix(amplitudes * bracket + trend, kernel.nugget, y, weights)
+    # On very smooth outputs, the allowance for round-off is the real nugget. It grows with K.
+    by_nugget = np.trace(by_entry)
+    by_entry[np.diag_indices_from(by_entry)] += ROUND_OFF * by_nugget
 
     # The chain rule, from the entries of the covariance matrix back to theta.
     gradient = np.empty(len(theta))
@@ -107,7 +110,7 @@ def cost(
         by.log_rough[:] = np.vdot(by_bracket, rough), 2 * np.vdot(by_bracket, rough_slope * squared)
     by.log_inverse_lengths[:] = np.sum(by_z * z, axis=0)
     by.warp[:] = np.sum(by_w * _by_warp(x, kernel.warp), axis=0)
-    by.log_trend[:], by.log_nugget[:] = np.sum(by_entry * trend), np.trace(by_entry) * kernel.nugget
+    by.log_trend[:], by.log_nugget[:] = np.sum(by_entry * trend), by_nugget * kernel.nugget
     return total, gradient
 
 

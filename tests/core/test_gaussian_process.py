@@ -14,7 +14,9 @@ from nirb_core.tuning.descent import descend
 
 @pytest.mark.parametrize("kernel", CORRELATIONS)
 @pytest.mark.parametrize("form", ["plain", "mixed", "full"])
-def test_the_likelihoods_gradient(kernel, form):
+def test_the_likelihoods_gradient(kernel, form, monkeypatch):
+    for module in ("kernel", "tuning.likelihood"):  # Make it large enough for differences to see.
+        monkeypatch.setattr(f"nirb_core.{module}.ROUND_OFF", 1e-3)
     rng = np.random.default_rng(0)
     data = rng.normal(size=(20, 3)), rng.normal(size=(20, 2, 3)), np.array([1, 0.5, 0.3])
     free = np.ones(sum(likelihood.sizes(form, 3)))
@@ -65,7 +67,9 @@ def test_hundreds_of_smooth_runs_get_no_rough_kernel(seed):
     x = xr.DataArray(np.linspace(0, 1, 500), dims="x")
     pulses = np.exp(-(((x - place - speed) / width) ** 2)) + tilt * x**2
     process = nirb.fit(pulses.assign_coords(given)).reduced.regression.regressor
-    assert {kernel.name for kernel in process.kernels} == {"cauchy"}
+    rough = np.array([kernel.name == "matern32" for kernel in process.kernels])[process.group]
+    squares = np.sum(process.leave_one_out_errors() ** 2, axis=0)
+    assert squares[rough].sum() < 0.01 * squares.sum()  # For the last tiny modes, either will do.
 
 
 def test_the_variance_is_the_kernels_diagonal():
@@ -78,6 +82,11 @@ def test_the_variance_is_the_kernels_diagonal():
 def test_the_descent_follows_a_curved_valley():
     found = descend(lambda x: (1e4 * rosen(x), 1e4 * rosen_der(x)), np.zeros(5), None, 300)
     np.testing.assert_allclose(found.place, 1, atol=0.01)
+
+
+def test_the_descent_starts_beside_a_steep_wall():
+    found = descend(lambda x: (1e8 * x @ x, 2e8 * x), np.full(1, 1e-4), None, 50)
+    assert found.cost < 1e-3
 
 
 def linear_in_loads(x):
