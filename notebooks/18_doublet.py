@@ -382,8 +382,8 @@ show(
 )
 low, high = rocks.quantile(0.05), rocks.quantile(0.95)
 say(
-    f"With 90 % probability the permeability lies between {sci(low.permeability)} and {sci(high.permeability)} m², and the porosity between {low.porosity:.2f} and {high.porosity:.2f}. "
-    f"The true values are {sci(TRUE_ROCK['permeability'])} m² and {TRUE_ROCK['porosity']:.2f}. The misfit is {posterior.misfit:.1f} standard deviations, where about 1 means that the stated errors explain what is left."
+    f"With 90 % probability the permeability lies between {sci(low.permeability, 3)} and {sci(high.permeability, 3)} m², and the porosity between {low.porosity:.2f} and {high.porosity:.2f}. "
+    f"The true values are {sci(TRUE_ROCK['permeability'], 3)} m² and {TRUE_ROCK['porosity']:.2f}. The misfit is {posterior.misfit:.1f} standard deviations, where about 1 means that the stated errors explain what is left."
 )
 if missed := [name for name in rocks if not low[name] < TRUE_ROCK[name] < high[name]]:
     say(

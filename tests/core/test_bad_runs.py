@@ -5,6 +5,7 @@ import pytest
 import xarray as xr
 
 import nirb_core as nirb
+from nirb_core.screening.outliers import Screening
 
 pytestmark = pytest.mark.filterwarnings("ignore::nirb_core.FewSnapshotsWarning")
 X = np.linspace(0, 1, 50)
@@ -121,3 +122,10 @@ def test_runs_across_a_jump_are_not_taken_for_swapped():
 
     for seed in range(12):
         fit(runs(patchy, np.random.default_rng(seed).random((100, 3))))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_round_off_makes_no_outliers_of_runs_on_a_straight_line(seed):
+    mu = np.random.default_rng(seed).random((40, 2))
+    found = Screening.of(mu, mu[:, :1] - 0.5)
+    assert abs(found.predicted - found.u).max() < 1e-5
