@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import netCDF4
 import numpy as np
@@ -22,6 +23,15 @@ from .snapshots import sample_coordinates
 from .stacking import Runs, stacked
 
 FORMAT = 1
+
+
+class _Store(xr.backends.NetCDF4DataStore):
+    """xarray's access to an open file. Unlike its parent, it can be referred to weakly."""
+
+
+#: All who read a file share one store. If a file with text is open twice, and one is closed, HDF5
+#: may crash on the next opening (https://github.com/HDFGroup/hdf5/issues/5359).
+_STORES: WeakValueDictionary[tuple[Path, int, int], _Store] = WeakValueDictionary()
 
 
 def write_snapshots(
@@ -124,9 +134,8 @@ def _open(path: str | os.PathLike[str]) -> xr.Dataset:
     if not Path(path).is_file():
         raise FileNotFoundError(f"There is no snapshot file {path}.")
     try:
-        runs = xr.open_dataset(
-            path, engine="netcdf4", decode_times=False, decode_timedelta=False, cache=False
-        )
+        store = _store(Path(path).resolve())
+        runs = xr.open_dataset(store, decode_times=False, decode_timedelta=False, cache=False)
     except (OSError, ValueError) as error:
         raise ValueError(f"{path} is not a snapshot file: it cannot be read as NetCDF.") from error
     if "sample" not in runs.dims:
@@ -138,6 +147,13 @@ def _open(path: str | os.PathLike[str]) -> xr.Dataset:
             f"{path} has snapshot format {version}, newer than this release's {FORMAT}: upgrade."
         )
     return runs
+
+
+def _store(path: Path) -> _Store:
+    status = path.stat()  # A file that was written anew needs a new store.
+    key = path, status.st_ino, status.st_mtime_ns
+    _STORES[key] = store = _STORES.get(key) or _Store.open(str(path))
+    return store
 
 
 def _split(runs: xr.Dataset, path: str | os.PathLike[str]) -> tuple[xr.Dataset, xr.Dataset]:

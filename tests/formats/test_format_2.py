@@ -149,3 +149,25 @@ def test_threads_may_save_load_and_read_snapshots_at_once(tmp_path):
     """In a process of its own, since the failure is a crash."""
     command = [sys.executable, "-c", THREADS, str(HERE)]
     assert subprocess.check_output(command, cwd=tmp_path, text=True, timeout=200).strip() == "1"
+
+
+OVERLAPPING = """
+import random, sys
+from nirb_tools import open_snapshots
+
+random.seed(1)
+held, sums = [], set()
+for _ in range(300):
+    if not held or (len(held) < 3 and random.random() < 0.5):
+        held.append(open_snapshots(sys.argv[1] + "/snapshots.nc")[1])
+    else:
+        with held.pop(random.randrange(len(held))) as runs:
+            sums.add(float(runs.u.sum()))
+print(len(sums))
+"""
+
+
+def test_a_snapshot_file_may_be_open_several_times_and_closed_in_any_order():
+    """In a process of its own, since the failure is a crash."""
+    command = [sys.executable, "-c", OVERLAPPING, str(HERE)]
+    assert subprocess.check_output(command, text=True, timeout=200).strip() == "1"
