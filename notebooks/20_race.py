@@ -324,7 +324,7 @@ say("\n".join(lines))
 # - **Inputs are warped**, before the mixing and again after it, to resolve the end of a range at which the field changes fastest.
 # - **The amplitude may grow along a parameter.** A textbook process expects the same size of variation everywhere. But a rate or a density contrast multiplies a field,
 #   and a late mode may matter in only one corner of the ranges.
-# - **The correlation fades slowly with distance.** Cauchy's kernel is a blend of all length scales. It is smooth, and needs no exponential, which makes it fast.
+# - **The correlation fades slowly with distance.** Cauchy's kernel is a blend of all length scales. So it follows broad and narrow features at once.
 # - **A field may be linear in some parameters**, with slopes that depend on the others. The Alps are nearly so in their densities, and gain most.
 # - **A small rough part** follows wiggles, such as the salt dome's, without giving up the smoothness beneath them.
 #

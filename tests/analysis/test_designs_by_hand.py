@@ -77,6 +77,18 @@ def test_on_grids_and_clusters_the_error_is_known_and_the_band_not_too_wide(kind
     assert 0.5 < stated < 2 and width < 3
 
 
+TOO_WIDE = pytest.mark.xfail(reason="A known shortfall: the band is 7 times too wide.")
+
+
+@pytest.mark.parametrize(
+    "function", [pytest.param(advection, marks=TOO_WIDE), pressure_source, decay_chain]
+)
+def test_on_a_hypercube_the_band_is_no_more_than_three_times_too_wide(function):
+    model = nirb.fit(runs(function, nirb.latin_hypercube(UNIT, 30).to_numpy()))
+    band = model.coverage(runs(function, NEW))
+    assert band.deviation < 3 * band.rmse
+
+
 @pytest.mark.parametrize("function", [advection, pressure_source, decay_chain])
 def test_on_hypercubes_the_band_is_no_more_than_three_times_too_wide(function):
     """On average, since with 30 runs one fit can be several times luckier than all its folds."""
