@@ -18,7 +18,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.linalg import cho_solve, solve_triangular
+from scipy.linalg import solve_triangular
 
 from .fast.posterior import compile_posterior_mean
 from .kernel import Kernel
@@ -66,7 +66,7 @@ class GaussianProcess:
         kernels, group = kernels_for_groups(x, anomaly, kernel, outputs_per_mode)
         dual = np.empty(y.shape)
         for g, k in enumerate(kernels):
-            dual[:, group == g] = cho_solve((k.cholesky(x), True), anomaly[:, group == g])
+            dual[:, group == g] = k.solve(x, anomaly[:, group == g])
         return cls(x, kernels, group, mean, dual)
 
     def posterior_mean(self, x: np.ndarray) -> np.ndarray:
@@ -75,11 +75,7 @@ class GaussianProcess:
         return self.mean + np.hstack(groups)
 
     def leave_one_out_errors(self) -> np.ndarray:
-        r"""Each row's errors ``[row, output]``, when it is predicted from all the others.
-
-        That needs no further fits. For row :math:`i` they are
-        :math:`(K^{-1} (y - \bar y))_i / (K^{-1})_{ii}`.
-        """
+        """Those of :meth:`Kernel.leave_one_out_errors`, from the dual coefficients."""
         diagonals = np.array([kernel.inverse_diagonal(self.x) for kernel in self.kernels])
         return self.dual / diagonals[self.group].T
 
@@ -115,10 +111,13 @@ class SharedProcess:
         x = standardise(mu)
         return cls(standardise, x, search_for_all(x, _anomaly(alpha)).kernel)
 
+    def leave_one_out_errors(self, alpha: np.ndarray) -> np.ndarray:
+        """Each run's errors ``[run, output]``, when it is predicted from all the others."""
+        return self.kernel.leave_one_out_errors(self.x, _anomaly(alpha))
+
     def leave_one_out_error(self, alpha: np.ndarray) -> float:
-        """The root sum of squares of each run's error, when it is predicted from all the others."""
-        inverse = self.inverse_covariance()
-        return float(np.linalg.norm(inverse @ _anomaly(alpha) / np.diag(inverse)[:, None]))
+        """The root sum of their squares."""
+        return float(np.linalg.norm(self.leave_one_out_errors(alpha)))
 
     def inverse_covariance(self) -> np.ndarray:
         """:math:`K^{-1}`."""

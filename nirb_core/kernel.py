@@ -115,13 +115,24 @@ class Kernel:
         return cholesky_with_nugget(K, self.nugget)
 
     def inverse(self, x: np.ndarray) -> np.ndarray:
-        """:math:`K^{-1}`, from which leave-one-out errors follow."""
-        return cho_solve((self.cholesky(x), True), np.eye(len(x)))
+        """:math:`K^{-1}`."""
+        return self.solve(x, np.eye(len(x)))
 
     def inverse_diagonal(self, x: np.ndarray) -> np.ndarray:
         """The diagonal of that alone, which takes far less time and memory."""
-        root = lapack.dtrtri(self.cholesky(x).T, overwrite_c=True)[0]
-        return np.einsum("ij,ij->i", root, root)
+        return _inverse_diagonal(self.cholesky(x))
+
+    def solve(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """:math:`K^{-1} y`. On very smooth outputs, a product with the inverse would lose digits."""
+        return cho_solve((self.cholesky(x), True), y)
+
+    def leave_one_out_errors(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """The errors in ``y[row, output]``, when each row is predicted from all the others.
+
+        That needs no further fits. For row :math:`i` they are :math:`(K^{-1} y)_i / (K^{-1})_{ii}`.
+        """
+        lower = self.cholesky(x)
+        return cho_solve((lower, True), y) / _inverse_diagonal(lower)[:, None]
 
 
 def warped(x: np.ndarray, a: np.ndarray) -> np.ndarray:
@@ -133,3 +144,9 @@ def cholesky_with_nugget(K: np.ndarray, nugget: float) -> np.ndarray:
     """Add the nugget in place, with a little more so that round-off leaves K positive definite."""
     K[np.diag_indices_from(K)] += nugget + ROUND_OFF * np.trace(K)
     return np.linalg.cholesky(K)
+
+
+def _inverse_diagonal(lower: np.ndarray) -> np.ndarray:
+    """That of :math:`L L^T`. To spare memory, it overwrites :math:`L`."""
+    root = lapack.dtrtri(lower.T, overwrite_c=True)[0]
+    return np.einsum("ij,ij->i", root, root)

@@ -37,25 +37,26 @@ class Truncation:
     tolerance: float | None = None
     at_most: int | None = None
 
+    @property
+    def is_automatic(self) -> bool:
+        """Whether the regression's error decides."""
+        return self.modes is None and self.tolerance is None
+
     def count(self, snapshots: Snapshots, sigma: np.ndarray, negligible: float) -> int:
         """The number :math:`r`, from the singular values and the error that would not matter."""
         if self.modes is not None:
             if self.modes > len(sigma):
                 held = f"the {snapshots.count} snapshots hold only {len(sigma)} modes"
                 raise ValueError(f"modes={self.modes}, but {held}.")
-            r = essential = self.modes
-        elif self.tolerance is not None:
-            r = essential = modes_needed(sigma, self.tolerance)
-        else:
-            small_enough = truncation_errors(sigma) <= negligible
-            r = int(np.argmax(small_enough))  # The first r for which that is true.
-            r = max(1, min(r, int(np.sum(sigma > snapshots.round_off))))
-            if self.at_most is not None:
-                r = min(r, self.at_most)
-            r = _within_memory(snapshots, r)
-            essential = modes_needed(sigma, 0.01)  # Later modes only refine the last per cent.
-        _warn_if_few_snapshots(snapshots.count, essential)
-        return r
+            return self.modes
+        if self.tolerance is not None:
+            return modes_needed(sigma, self.tolerance)
+        small_enough = truncation_errors(sigma) <= negligible
+        r = int(np.argmax(small_enough))  # The first r for which that is true.
+        r = max(1, min(r, int(np.sum(sigma > snapshots.round_off))))
+        if self.at_most is not None:
+            r = min(r, self.at_most)
+        return _within_memory(snapshots, r)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,11 +85,14 @@ class Recipe:
         process = SharedProcess.fit(mu, alpha)
         negligible = TRUNCATION_SHARE * process.leave_one_out_error(alpha)
         r = self.truncation.count(snapshots, sigma, negligible)
+        # Of the modes that we chose ourselves, the later ones only refine the last per cent.
+        essential = modes_needed(sigma, 0.01) if self.truncation.is_automatic else r
+        _warn_if_few_snapshots(snapshots.count, essential)
 
         # Step 4: learn the coefficients as functions of the parameters.
         regression = self.trainer.fit(*self.layout.training_data(mu, alpha[..., :r]))
         # If that went far better than the quick process promised, more modes are worth learning.
-        error = self._typical_error(regression)
+        error = self._typical_error(regression) if self.truncation.is_automatic else np.inf
         if error < negligible and (more := self.truncation.count(snapshots, sigma, error)) > r:
             r = more
             regression = self.trainer.fit(*self.layout.training_data(mu, alpha[..., :r]))
@@ -116,7 +120,7 @@ def _warn_if_few_snapshots(snapshots: int, modes: int) -> None:
             f"{snapshots} snapshots are barely more than the {modes} modes that they need. "
             "New runs may hold other patterns: validate the model, and consider more runs."
         )
-        warnings.warn(message, FewSnapshotsWarning, stacklevel=5)
+        warnings.warn(message, FewSnapshotsWarning, stacklevel=4)
 
 
 def _within_memory(snapshots: Snapshots, wanted: int) -> int:

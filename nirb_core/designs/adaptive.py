@@ -119,7 +119,7 @@ class Posterior:
         among[np.diag_indices_from(among)] += k.nugget + 1e-13 * len(x) * (1 + k.trend)
 
         # The process expects a left-out run's squared error to be 1 over this diagonal.
-        surprise = process.squared_errors * np.diag(k.inverse(x))
+        surprise = process.squared_errors * k.inverse_diagonal(x)
         nearness = (cdist(k.stretch(points), k.stretch(x)) + 1e-9) ** -POWER
         weights = nearness @ surprise / nearness.sum(axis=1)
         return cls(np.sqrt(weights)[:, None] * (k(points, candidates) - p.T @ c), among)

@@ -61,9 +61,8 @@ class Coarse:
         distance, row = KDTree(process.x).query(self.standardise(mu))
         twins = np.flatnonzero(distance < 1e-4)
         for g, kernel in enumerate(process.kernels if len(twins) else ()):
-            inverse = kernel.inverse(process.x)
             dual = process.dual[np.ix_(row[twins], process.group == g)]
-            shift = kernel.nugget - 1 / np.diag(inverse)[row[twins]]
+            shift = kernel.nugget - 1 / kernel.inverse_diagonal(process.x)[row[twins]]
             a[np.ix_(twins, process.group == g)] += shift[:, None] * dual
         return a
 

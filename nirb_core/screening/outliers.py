@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.linalg import cho_solve
 from scipy.spatial.distance import cdist
 
 from ..gaussian_process import SharedProcess
@@ -47,10 +46,9 @@ class Screening:
         if not np.ptp(u[sound], axis=0).any():
             return None
         process, mean = SharedProcess.fit(mu[sound], u[sound]), u[sound].mean(axis=0)
-        # On a very smooth field, a product with the inverse would drown the errors in round-off.
-        dual = cho_solve((process.kernel.cholesky(process.x), True), u[sound] - mean)
+        dual = process.kernel.solve(process.x, u[sound] - mean)
         predicted = mean + process.kernel(process.standardise(mu), process.x) @ dual
-        predicted[sound] = u[sound] - dual / process.kernel.inverse_diagonal(process.x)[:, None]
+        predicted[sound] = u[sound] - process.leave_one_out_errors(u[sound])
         return cls(mu, u, sound, process, predicted, process_of_all)
 
     def error(self, run: int) -> float:

@@ -66,8 +66,7 @@ def _rests_on(u: np.ndarray, bound: float, span: float) -> bool:
 def _left_out_error(transform: Transform, mu: np.ndarray, u: np.ndarray) -> float:
     """In the field's own units, with each run predicted from the others by one quick process."""
     v = transform.forward(u)
-    inverse = SharedProcess.fit(mu, v).inverse_covariance()
-    predicted = v - inverse @ (v - v.mean(axis=0)) / np.diag(inverse)[:, None]
+    predicted = v - SharedProcess.fit(mu, v).leave_one_out_errors(v)
     return float(np.linalg.norm(transform.inverse(predicted) - u))
 
 

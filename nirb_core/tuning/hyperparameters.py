@@ -113,8 +113,7 @@ def kernels_for_groups(
 def _left_out_error(kernel: Kernel, x: np.ndarray, y: np.ndarray) -> float:
     """The runs' errors are summed without squaring, or one in a corner would decide alone."""
     some = _some_runs(len(x), COMPARED_RUNS)
-    inverse = kernel.inverse(x[some])
-    errors = inverse @ y[some].reshape(len(some), -1) / np.diag(inverse)[:, None]
+    errors = kernel.leave_one_out_errors(x[some], y[some].reshape(len(some), -1))
     return float(np.linalg.norm(errors, axis=1).sum())
 
 
