@@ -18,7 +18,6 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from .fast.posterior import compile_posterior_mean
 from .kernel import Kernel
@@ -125,10 +124,8 @@ class SharedProcess:
 
     def variance(self, mu: np.ndarray) -> np.ndarray:
         """The posterior variance for each run, up to a constant factor."""
-        x = self.standardise(mu)
-        v = solve_triangular(self._cholesky, self.kernel(self.x, x), lower=True, check_finite=False)
-        explained = np.sum(v**2, axis=0)
-        return np.maximum(self.kernel.variance(x) - explained, 1e-14) + self.kernel.nugget
+        unexplained = self.kernel.unexplained(self.x, self._cholesky, self.standardise(mu))
+        return unexplained + self.kernel.nugget
 
     @cached_property
     def _cholesky(self) -> np.ndarray:

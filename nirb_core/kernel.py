@@ -32,7 +32,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.linalg import cho_solve, lapack
+from scipy.linalg import cho_solve, lapack, solve_triangular
 from scipy.spatial.distance import cdist
 from scipy.special import exprel
 
@@ -114,6 +114,11 @@ class Kernel:
             K[rows] = self(x[rows], x)
         return cholesky_with_nugget(K, self.nugget)
 
+    def unexplained(self, x: np.ndarray, lower: np.ndarray, new: np.ndarray) -> np.ndarray:
+        """The variance left at ``new`` points by the runs ``x``, from their :meth:`cholesky`."""
+        v = solve_triangular(lower, self(x, new), lower=True, check_finite=False)
+        return np.maximum(self.variance(new) - np.sum(v**2, axis=0), 1e-14)
+
     def inverse(self, x: np.ndarray) -> np.ndarray:
         """:math:`K^{-1}`."""
         return self.solve(x, np.eye(len(x)))
@@ -123,7 +128,7 @@ class Kernel:
         return _inverse_diagonal(self.cholesky(x))
 
     def solve(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """:math:`K^{-1} y`. On very smooth outputs, a product with the inverse would lose digits."""
+        """:math:`K^{-1} y`. On smooth outputs, a product with the inverse would lose digits."""
         return cho_solve((self.cholesky(x), True), y)
 
     def leave_one_out_errors(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -112,7 +112,8 @@ def _basis(group: xr.Dataset) -> Basis:
 
 def _error_bars(group: xr.Dataset) -> ErrorBars:
     process = SharedProcess(read_z_score(group), group["x"].values, read_kernels(group)[0])
-    growth = Growth(group.attrs["floor"], group.attrs["power"], group.attrs["reach"])
+    region = group["region"].values if "region" in group else None
+    growth = Growth(group.attrs["floor"], group.attrs["power"], region)
     deviation, errors = group["deviation"].values, group["errors"].values
     slope, gap_factor = group.attrs["slope"], group.attrs["gap_factor"]
     run_rmse = group["run_rmse"].values if "run_rmse" in group else None

@@ -114,7 +114,9 @@ def _error_bars(bars: ErrorBars) -> xr.Dataset:
     }
     if bars.run_rmse is not None:
         variables["run_rmse"] = ("training_run", bars.run_rmse)
-    attrs = {"floor": bars.growth.floor, "power": bars.growth.power, "reach": bars.growth.reach}
+    if bars.growth.region is not None:
+        variables["region"] = (("end", "input"), bars.growth.region)
+    attrs = {"floor": bars.growth.floor, "power": bars.growth.power}
     return xr.Dataset(variables, attrs=attrs | {"slope": bars.slope, "gap_factor": bars.gap_factor})
 
 

@@ -17,7 +17,6 @@ from dataclasses import astuple, dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.linalg import solve_triangular
 from scipy.spatial.distance import cdist
 
 from ..designs.space_filling import random_design
@@ -109,9 +108,7 @@ def carry_over_by_own_kernels(
         inverse = k.inverse(fitted.x)
         # The group's variance in the field's units, as its leave-one-out errors show it.
         size = np.sum(fitted.dual[:, fitted.group == g] ** 2, axis=1) / np.diag(inverse)
-        v = solve_triangular(k.cholesky(fitted.x), k(fitted.x, new), lower=True)
-        unexplained = k.variance(new) - np.sum(v**2, axis=0)
-        of_new += size.mean() * (np.maximum(unexplained, 1e-14) + k.nugget)
+        of_new += size.mean() * (k.unexplained(fitted.x, k.cholesky(fitted.x), new) + k.nugget)
         given_the_rest = [np.linalg.inv(inverse[np.ix_(held, held)]) for held in folds]
         of_left_out += size.mean() * np.concatenate([np.diag(c) for c in given_the_rest])
     floor = least_floor(replace(left_out, variance=of_left_out)) + 1e-300

@@ -2,8 +2,8 @@
 
 Each tenth of the runs is left out in turn, the basis and the regressor are fitted again without it,
 and it is predicted. Those errors, each over its growth factor, give the error bars' map, in which
-a run counts by the share of new runs that lie nearest to it. The map is then scaled so that 1.96
-deviations cover 95 % of the errors. For grids, sweeps and clusters, see :mod:`.measurement`.
+a run counts by the share of new runs that lie nearest to it. The map is then scaled to the
+:mod:`.width` that new runs need. For grids, sweeps and clusters, see :mod:`.measurement`.
 """
 
 from abc import ABC, abstractmethod
@@ -23,12 +23,11 @@ from ..snapshots import Snapshots
 from ..time_layouts import TimeLayout
 from ..transforms.transform import Transform
 from .carry_over import LeftOut, carry_over_by_own_kernels, nearest, new_runs
-from .error_bars import BAND, ErrorBars
+from .error_bars import ErrorBars
 from .folds import ENOUGH_RUNS, random_folds
 from .measurement import Measurement, measure
+from .width import blend, coverage_factor, expected_squares
 
-#: Grids, sweeps and clusters tell the error only roughly. Their bars are this many times as wide.
-CAUTION = 1.8
 #: The most columns in which the coverage is measured.
 SAMPLED_COLUMNS = 2000
 
@@ -95,10 +94,10 @@ class CrossValidation(ABC):
         """Bars with the pattern ``variance[time, cell]``. ``sample`` has errors in some columns."""
         growth = np.mean(found.growth(found.process.variance(new_runs(self.training))) ** 2)
         size = np.sqrt(growth * variance[~np.isnan(self.training.mean)].mean()) or 1.0
+        by_folds = np.sqrt(found.factors @ self.mean_squares(found.left_out))
+        scale = found.weights.width(by_folds, self.own_estimate()) / size
         if found.direct:
-            scale = coverage_factor(sample, found.shares)
-        else:
-            scale = CAUTION * np.sqrt(found.factors @ self.mean_squares(found.left_out)) / size
+            scale = blend(scale, coverage_factor(sample, found.shares), len(sample))
 
         run_rmse = np.full(len(self.mu), np.nan)
         run_rmse[found.tenths.rows] = own = self.own_rmse(found.tenths)
@@ -107,6 +106,10 @@ class CrossValidation(ABC):
         slope = float(np.sqrt(found.factors @ own**2) / (scale * size or 1.0))
         deviation, errors = scale * np.sqrt(variance), scale * errors
         return ErrorBars(found.process, found.growth, deviation, errors, run_rmse[self.row], slope)
+
+    def own_estimate(self) -> float | None:
+        """The RMSE that the regressor itself expects on new runs, if it can tell."""
+        return None
 
     def sums_of_squares(self, left_out: LeftOut) -> np.ndarray:
         """Of each left-out run's errors in the transformed field, with every cell the same."""
@@ -190,12 +193,28 @@ class PodCrossValidation(CrossValidation):
         modes = modes[: min(rank(sigma), len(self.basis.modes))]
         return static + super().predict(held, (known - static) @ modes.T) @ modes
 
+    @property
+    def fitted(self) -> GaussianProcess | None:
+        """The regressor, if it is a process of the parameters whose variances are quick to find."""
+        regressor = self.regression.regressor
+        if not isinstance(regressor, GaussianProcess) or self.layout.name == "input":
+            return None
+        return regressor if len(self.mu) <= ENOUGH_RUNS else None
+
+    def own_estimate(self) -> float | None:
+        if self.fitted is None:
+            return None
+        new = self.regression.standardise(new_runs(self.training))
+        modes = self.basis.modes
+        by_mode = expected_squares(self.fitted, new).reshape(len(modes), -1).sum(axis=1)
+        # The modes are of unit length under the cells' weights, but here every cell is the same.
+        squares = by_mode @ np.einsum("mc,mc->m", modes, modes)
+        return float(np.sqrt(squares / np.sum(~np.isnan(self.training.mean))))
+
     def measure(self, process: SharedProcess) -> Measurement:
         """A Gaussian process can carry its errors over to new runs better than the shared one."""
-        found, fitted = super().measure(process), self.regression.regressor
-        if not isinstance(fitted, GaussianProcess) or self.layout.name == "input":
-            return found
-        if not found.direct or len(self.mu) > ENOUGH_RUNS:
+        found, fitted = super().measure(process), self.fitted
+        if fitted is None or not found.direct:
             return found
         folds, new = random_folds(len(self.mu), self.trainer.seed), new_runs(self.training)
         near, x = nearest(process, found.tenths, new), self.regression.standardise(new)
@@ -234,17 +253,6 @@ class PodCrossValidation(CrossValidation):
 def of_runs(runs: Runs) -> tuple[np.ndarray, Transform, RunSummary]:
     """A cross-validation's ``row``, ``transform`` and ``training``."""
     return np.unique(runs.mu, axis=0, return_inverse=True)[1], runs.transform, runs.summary
-
-
-def coverage_factor(errors: np.ndarray, shares: np.ndarray) -> float:
-    """The factor that makes the band cover 95 %, judging each run by the other runs' map."""
-    squares, shares = errors.reshape(len(errors), -1) ** 2, shares[:, None]
-    others = (np.sum(shares * squares, axis=0) - shares * squares) / np.maximum(1 - shares, 1e-12)
-    usable = (others > 0) & (shares > 0)
-    if not usable.any():
-        return 1.0
-    ratios, weights = squares[usable] / others[usable], (shares * usable)[usable]
-    return float(np.sqrt(np.quantile(ratios, 0.95, method="inverted_cdf", weights=weights)) / BAND)
 
 
 def with_other_patterns(errors: np.ndarray) -> np.ndarray:

@@ -15,25 +15,32 @@ from .between_times import GAP_FACTOR, interpolation_variance
 
 #: Half the width of a normal distribution's central 95 %, in standard deviations.
 BAND = 1.959964
+#: Beyond the region in which errors were measured, the bars double within this share of its width.
+DOUBLING = 0.05
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Growth:
     """How errors grow with the posterior variance of the shared process.
 
-    That was measured up to the variance ``reach``. Beyond it, the law is a guess.
+    That was measured for the process's inputs within ``region[low or high, input]``. Beyond it,
+    errors grow faster than the process expects. Files of format 1 have no region.
     """
 
     floor: float
     power: float
-    reach: float = np.inf
+    region: np.ndarray | None = None
 
     def __call__(self, variance: np.ndarray) -> np.ndarray:
         return (1 + variance / self.floor) ** (self.power / 2)
 
-    def margin(self, variance: np.ndarray) -> np.ndarray:
-        """A factor for caution, which rises from 1 to 2 as the variance passes the reach."""
-        return 1 + variance / (variance + self.reach)
+    def margin(self, x: np.ndarray) -> np.ndarray:
+        """A further factor for each row of ``x``, which is one within the region."""
+        if self.region is None:
+            return np.ones(len(x))
+        low, high = self.region
+        beyond = (x - x.clip(low, high)) / (high - low)
+        return 1 + np.linalg.norm(beyond, axis=1) / DOUBLING
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +65,8 @@ class ErrorBars:
 
     def growth_at(self, mu: np.ndarray) -> np.ndarray:
         """The factor on the map for each run."""
-        variance = self.process.variance(mu)
-        return self.growth(variance) * self.growth.margin(variance)
+        margin = self.growth.margin(self.process.standardise(mu))
+        return self.growth(self.process.variance(mu)) * margin
 
     def typical_variance(self, model: ReducedModel, mu: np.ndarray) -> np.ndarray:
         """The variance ``[time, cell]``, averaged over the runs ``mu``."""

@@ -19,11 +19,13 @@ from .carry_over import LeftOut, carry_over, fit_floor, least_floor, nearest, ne
 from .error_bars import Growth
 from .folds import level_folds, random_folds
 from .two_levels import has_gaps
+from .width import GRID_WEIGHTS, WEIGHTS, Weights
 
 #: Sweeps cannot show how parameters interact. We assume what a kernel with this length scale does.
 SWEEP_LENGTH = 10.0
-#: Where the law must reach far, it is less sure of where errors are largest. So the bars vary less.
-FLAT_POWER = 0.7
+#: The process knows only roughly where errors are largest, so the bars follow its variance less
+#: than in proportion. They follow it still less where the law must reach far.
+POWER, FLAT_POWER = 0.9, 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,7 @@ class Measurement:
 
     Each of the latter stands for ``shares[run]`` of new runs, and ``factors[run]`` carry their
     squares over to those. ``direct`` says that they are about as hard to predict as new runs are.
+    The ``weights`` are those of :mod:`.width`.
     """
 
     tenths: LeftOut
@@ -40,6 +43,7 @@ class Measurement:
     factors: np.ndarray
     process: SharedProcess
     growth: Growth
+    weights: Weights
     direct: bool
 
     def errors_without_growth(self) -> np.ndarray:
@@ -69,13 +73,14 @@ def measure(
 
     # Each part of the left-out runs speaks for new values of some parameters.
     if arms:
-        parts = [(leave_out(process, arms), new)]
+        parts, weights = [(leave_out(process, arms), new)], WEIGHTS
     elif folds := level_folds(gapped):
         parts = [(leave_out(process, some), _moved(mu, new, i)) for i, some in folds.items()]
         if (others := ~has_levels(gapped) & (np.ptp(mu, axis=0) > 0)).any():
             parts.append((tenths, _moved(mu, new, others)))
+        weights = GRID_WEIGHTS
     elif process.variance(new).mean() > tenths.variance.max():
-        parts = [(tenths, new)]
+        parts, weights = [(tenths, new)], WEIGHTS
     else:
         return _directly(tenths, process, new)
 
@@ -84,8 +89,9 @@ def measure(
     factors = np.concatenate([carry_over(process, floor, *part) for part in parts])
     # The parts share the variance of runs that are new in all parameters.
     factors *= np.mean(floor + process.variance(new)) / (factors @ (floor + whole.variance))
-    shares, growth = np.full(len(factors), 1 / len(factors)), Growth(floor, FLAT_POWER)
-    return Measurement(tenths, whole, shares, factors, process, growth, direct=False)
+    shares = np.full(len(factors), 1 / len(factors))
+    growth = Growth(floor, FLAT_POWER, _region(process, new))
+    return Measurement(tenths, whole, shares, factors, process, growth, weights, direct=False)
 
 
 def _directly(tenths: LeftOut, process: SharedProcess, new: np.ndarray) -> Measurement:
@@ -93,8 +99,14 @@ def _directly(tenths: LeftOut, process: SharedProcess, new: np.ndarray) -> Measu
     # Runs that crowd into the hardest places have large errors at small variances, which looks like
     # a floor. That makes the error bars a little more even, but would inflate the estimate.
     factors = carry_over(process, least_floor(tenths), tenths, new)
-    growth = Growth(fit_floor(tenths), 1.0, reach=float(tenths.variance.max()))
-    return Measurement(tenths, tenths, shares, factors, process, growth, direct=True)
+    growth = Growth(fit_floor(tenths), POWER, _region(process, new))
+    return Measurement(tenths, tenths, shares, factors, process, growth, WEIGHTS, direct=True)
+
+
+def _region(process: SharedProcess, new: np.ndarray) -> np.ndarray:
+    """The box around the training runs, and the new ones to which errors were carried over."""
+    x = np.vstack([process.x, process.standardise(new)])
+    return np.array([x.min(axis=0), x.max(axis=0)])
 
 
 def _moved(mu: np.ndarray, new: np.ndarray, parameters: int | np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from nirb_core import Surrogate
 from nirb_core.times.left_out import left_out_errors
-from nirb_core.uncertainty.error_bars import BAND
+from nirb_core.uncertainty.error_bars import BAND, DOUBLING
 
 from .packing import to_json
 from .prediction import describe_inputs, describe_sketch
@@ -34,7 +34,8 @@ def describe_error_bars(model: Surrogate, cells: np.ndarray, room: float) -> dic
         "kernel": describe_kernel(process.kernel),
         "floor": float(growth.floor),
         "power": float(growth.power),
-        "reach": float(growth.reach) if np.isfinite(growth.reach) else None,
+        "region": growth.region,
+        "doubling": DOUBLING,
         "gapFactor": float(bars.gap_factor),
         "leftOut": _left_out(model, knots),
     }

@@ -151,7 +151,9 @@ def deviation(file, values, time):
     k = kernel(bars, 0, x, runs)
     v = max(kernel(bars, 0, x, x) - k @ np.linalg.solve(K, k), 1e-14) + nugget
     variance = (1 + v / bars["floor"]) ** bars["power"] * bars["deviation"] ** 2
-    variance *= (1 + v / (v + bars["reach"])) ** 2
+    if "region" in bars:
+        low, high = bars["region"]
+        variance *= (1 + 20 * np.linalg.norm((x - np.clip(x, low, high)) / (high - low))) ** 2
     sums, band = stored_fields(file, mu), 1.959964 * np.sqrt(variance)
     below, u, above = (untransformed(file, sums + side * band) for side in (-1, 0, 1))
     variance = (np.maximum(above - u, u - below) / 1.959964) ** 2

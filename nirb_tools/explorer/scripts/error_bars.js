@@ -21,13 +21,20 @@ const choleskyFactor = remembered(({ kernel, x: runs }) => {
 
 /** The factor on the map, which grows with the posterior variance of the shared process. */
 function growthAt(bars, parameters) {
-  const { kernel, floor, power, reach } = bars;
+  const { kernel, floor, power } = bars;
   const x = standardise(bars.zScore, toUnit(bars.inputs, parameters));
   const v = solveLower(choleskyFactor(bars), covariances(kernel, bars.x, x));
   const prior = 1 + kernel.trend * (1 + dot(x, x));
   const variance = Math.max(prior - dot(v, v), 1e-14) + kernel.nugget;
-  const margin = 1 + variance / (variance + (reach ?? Infinity));
-  return (1 + variance / floor) ** (power / 2) * margin;
+  return (1 + variance / floor) ** (power / 2) * margin(bars, x);
+}
+
+/** A further factor, beyond the region in which errors were measured. */
+function margin({ region, doubling }, x) {
+  if (!region) return 1;
+  const [low, high] = [row(region, 0), row(region, 1)];
+  const beyond = x.map((v, i) => Math.max(low[i] - v, v - high[i], 0) / (high[i] - low[i]));
+  return 1 + Math.hypot(...beyond) / doubling;
 }
 
 /** Half the width of the 95 % band around a Prediction, in the field's units, at any frame.

@@ -1,0 +1,74 @@
+r"""How wide the error bars are, as a root mean square over new runs.
+
+Many left-out runs show directly how wide a band must be to cover 95 % of their errors. Of two
+dozen, the worst one would decide that alone. And on grids, sweeps and clusters, they are not like
+new runs at all. There the width is
+
+.. math:: \sqrt{(a\, e_\text{folds})^2 + (b\, e_\text{process})^2} .
+
+The first error is the folds', carried over to new runs. The second is the one that a Gaussian
+process expects of itself: usually too small, but often large where the folds were lucky.
+
+The weights are our choice. On made-up fields, smooth and not, they gave the fewest bands that cover
+under 90 % or are over three times too wide. The benchmark ``error_bars`` tests them on others.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..gaussian_process import GaussianProcess
+from .error_bars import BAND
+
+#: So many left-out runs show the width by themselves.
+DECISIVE_RUNS = 60
+#: For a regressor that expects no error of its own, we take that to be this share of the folds'.
+USUAL_SHARE = 0.7
+
+
+@dataclass(frozen=True)
+class Weights:
+    """:math:`a` and :math:`b`."""
+
+    folds: float
+    process: float
+
+    def width(self, by_folds: float, by_process: float | None) -> float:
+        """The module's equation."""
+        if by_process is None:
+            by_process = USUAL_SHARE * by_folds
+        return math.hypot(self.folds * by_folds, self.process * by_process)
+
+
+WEIGHTS = Weights(folds=1.1, process=1.8)
+#: On a grid the process counts for less, since its length scales are held within bounds.
+GRID_WEIGHTS = Weights(folds=1.6, process=0.8)
+
+
+def blend(by_equation: float, by_coverage: float, runs: int) -> float:
+    """The more runs were left out, the more their coverage counts."""
+    share = min(runs / DECISIVE_RUNS, 1.0)
+    return float(by_coverage**share * by_equation ** (1 - share))
+
+
+def coverage_factor(errors: np.ndarray, shares: np.ndarray) -> float:
+    """The factor that makes the band cover 95 %, judging each run by the other runs' map."""
+    squares, shares = errors.reshape(len(errors), -1) ** 2, shares[:, None]
+    others = (np.sum(shares * squares, axis=0) - shares * squares) / np.maximum(1 - shares, 1e-12)
+    usable = (others > 0) & (shares > 0)
+    if not usable.any():
+        return 1.0
+    ratios, weights = squares[usable] / others[usable], (shares * usable)[usable]
+    return float(np.sqrt(np.quantile(ratios, 0.95, method="inverted_cdf", weights=weights)) / BAND)
+
+
+def expected_squares(fitted: GaussianProcess, new: np.ndarray) -> np.ndarray:
+    """Each output's mean squared error at ``new`` inputs, less the noise, which the folds see."""
+    squares = np.empty(len(fitted.group))
+    for g, kernel in enumerate(fitted.kernels):
+        lower, members = kernel.cholesky(fitted.x), fitted.group == g
+        # An output's most probable variance is y K⁻¹ y over the number of runs.
+        variance = np.mean((lower.T @ fitted.dual[:, members]) ** 2, axis=0)
+        squares[members] = variance * kernel.unexplained(fitted.x, lower, new).mean()
+    return squares
