@@ -78,11 +78,12 @@ def stray(found: Screening, run: int) -> str | None:
 def are_swapped(found: Screening, one: int, other: int) -> bool:
     """Whether each of two gross outliers is what was predicted for the other.
 
-    Lesser ones may lie across a jump, and are left to :mod:`.swaps`.
+    Lesser ones, and those that only resemble it, may lie across a jump. They are left to
+    :mod:`.swaps`.
     """
     left = np.linalg.norm(found.u[[one, other]] - found.predicted[[other, one]], axis=1).max()
     error = min(found.error(one), found.error(other))
-    return bool(left < error / FACTOR and error > NEIGHBOUR_LIMIT * found.usual_error)
+    return bool(left < FACTOR * found.usual_error and error > NEIGHBOUR_LIMIT * found.usual_error)
 
 
 CAUSES = (flat, spike, other_units, misplaced, stray)

@@ -85,10 +85,11 @@ def _disagreements(mu: np.ndarray, u: np.ndarray) -> Iterator[Fault]:
         if set(pair) & set(unbacked) and are_swapped(found, *pair):
             named.update(pair)
             yield sorted(first[list(pair)]), SWAPPED
+    if not named and (swap := find_swap(found)):
+        named.update(swap)
+        yield sorted(first[swap]), SWAPPED
     for run in unbacked:
         words = next(filter(None, (cause(found, run) for cause in CAUSES)), None)
         if words and run not in named and found.error(run) > SHARE * found.spread:
             named.add(run)
             yield [first[run]], words
-    if not named and (swap := find_swap(found)):
-        yield sorted(first[swap]), SWAPPED

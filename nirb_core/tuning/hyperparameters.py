@@ -16,8 +16,10 @@ from .likelihood import Parts, cost, kernel_of, sizes
 
 #: The correlations and forms from which each group of modes gets the best.
 CANDIDATES = (("cauchy", "mixed"), ("cauchy", "full"), ("matern32", "plain"))
-#: After the first, groups begin at these modes. All later ones have this many.
-FIRST_GROUPS, GROUP = (3, 10, 22), 16
+#: After the first, groups begin at these modes. From the next on, they have this many.
+FIRST_GROUPS, LATER_GROUPS, GROUP = (3, 10), 22, 16
+#: Fewer last modes than this are too few to choose a kernel by, and join the group before.
+SMALLEST_GROUP = 4
 #: The likelihood of a group also counts this many modes on either side, each by this much.
 NEIGHBOURS, NEIGHBOUR_WEIGHT = 10, 0.5
 #: Once a group's log posterior is within this much a mode of pure noise's, the rest are one group.
@@ -88,7 +90,7 @@ def kernels_for_groups(
     check_choice("kernel", name, (None, *CORRELATIONS))
     y = y.reshape(len(y), -1, outputs_per_mode).swapaxes(1, 2)
     modes, size = np.arange(y.shape[2]), np.linalg.norm(y, axis=(0, 1)) + 1e-300
-    starts = np.r_[FIRST_GROUPS, FIRST_GROUPS[-1] + GROUP : len(modes) : GROUP]
+    starts = np.r_[FIRST_GROUPS, LATER_GROUPS : len(modes) - SMALLEST_GROUP + 1 : GROUP]
     group = np.searchsorted(starts, modes, side="right")
     candidates = [(n, form) for n, form in CANDIDATES if name in (None, n)]
     if len(x) < FEWEST_FOR_SLOPES:

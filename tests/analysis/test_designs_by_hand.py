@@ -63,6 +63,16 @@ def test_the_band_covers_nine_in_ten(design):
     assert np.mean([band.coverage for band in bands]) >= 0.9
 
 
+@pytest.mark.parametrize("function", [advection, pressure_source, decay_chain])
+def test_just_beyond_the_ranges_the_band_covers_nine_in_ten(function):
+    model = nirb.fit(runs(function, nirb.latin_hypercube(UNIT, 70).to_numpy()))
+    beyond = NEW.copy()
+    beyond[np.arange(300), np.arange(300) % 3] = np.resize([-0.1, 1.1, -0.05, 1.05], 300)
+    true = runs(function, beyond)
+    error = abs(model.predict(true, extrapolate=True) - true)
+    assert np.mean(error <= 1.96 * model.uncertainty(true, extrapolate=True)) >= 0.9
+
+
 @pytest.mark.parametrize(
     "kind", [[grid(4, 4, 3)], [clusters(seed) for seed in range(5)]], ids=["grid", "clusters"]
 )
@@ -77,7 +87,7 @@ def test_on_grids_and_clusters_the_error_is_known_and_the_band_not_too_wide(kind
     assert 0.5 < stated < 2 and width < 3
 
 
-TOO_WIDE = pytest.mark.xfail(reason="A known shortfall: the band is 7 times too wide.")
+TOO_WIDE = pytest.mark.xfail(reason="A known shortfall: the band is 6 times too wide.")
 
 
 @pytest.mark.parametrize(

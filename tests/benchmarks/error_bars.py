@@ -90,19 +90,34 @@ DESIGNS = {
 }
 
 
+def just_beyond(design):
+    """Each run has one parameter moved out of its range, by up to a tenth of it."""
+    random, moved = np.random.default_rng(0), design.copy()
+    beyond = 0.5 + random.choice([-1, 1], len(design)) * random.uniform(0.5, 0.6, len(design))
+    moved[np.arange(len(design)), random.integers(3, size=len(design))] = beyond
+    return moved
+
+
+def coverage_beyond(model, field, design):
+    true = runs(field, just_beyond(design))
+    error = abs(model.predict(true, extrapolate=True) - true)
+    return np.mean(error <= 1.96 * model.uncertainty(true, extrapolate=True))
+
+
 def honesty(name):
     new, rows = nirb.random_design(UNIT, 2000, seed=99).to_numpy(), []
     for seed, field in enumerate(FIELDS, 200):
         model = nirb.fit(runs(field, DESIGNS[name](field, seed)))
         band = model.coverage(runs(field, new))
         ratios = model.cross_validation.rmse / band.rmse, band.deviation / band.rmse
-        rows.append([*ratios, band.coverage])
-    stated, width, coverage = np.transpose(rows)
+        rows.append([*ratios, band.coverage, coverage_beyond(model, field, new)])
+    stated, width, coverage, beyond = np.transpose(rows)
     print(
         f"{name}: cross-validated over true error {gmean(stated):.2f} ({stated.min():.2f} to "
         f"{stated.max():.2f}, {np.sum(abs(np.log2(stated)) > 1)} beyond 2); deviation over RMSE "
         f"{gmean(width):.2f} (at most {width.max():.1f}, {np.sum(width > 3)} above 3); coverage "
-        f"{coverage.mean():.3f} (least {coverage.min():.3f}, {np.sum(coverage < 0.9)} under 0.9)",
+        f"{coverage.mean():.3f} (least {coverage.min():.3f}, {np.sum(coverage < 0.9)} under 0.9); "
+        f"beyond the ranges {beyond.mean():.3f} (least {beyond.min():.3f})",
         flush=True,
     )
 

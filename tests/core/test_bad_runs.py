@@ -1,5 +1,7 @@
 """A bad run is named, and an honest one is not, however odd."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -89,6 +91,22 @@ def test_a_swap_is_found_where_the_field_is_hard_to_predict(pair):
         fit(field)
 
 
+def damped(a, b, c):
+    return np.exp(-(1 + 2 * a) * X) * np.cos((2 + 3 * b) * X) / (1 + c)
+
+
+def test_among_sixteen_runs_most_swaps_are_named():
+    named = 0
+    for seed in range(20):
+        field = runs(damped, np.random.default_rng(seed).random((16, 3)))
+        field[[0, 1]] = field[[1, 0]].values
+        try:
+            fit(field)
+        except ValueError as refusal:
+            named += str(refusal).startswith("Runs r0 and r1 seem swapped")
+    assert named > 10
+
+
 def noise(a):
     return np.random.default_rng(len(a)).standard_t(4, a.shape)
 
@@ -122,6 +140,20 @@ def test_runs_across_a_jump_are_not_taken_for_swapped():
 
     for seed in range(12):
         fit(runs(patchy, np.random.default_rng(seed).random((100, 3))))
+
+
+def layers(a, b, c):
+    parts = X / (1 + 2 * a) + X**2 / (1 + 2 * b) + X**3 / (1 + c)
+    return parts / parts[:, -1:]
+
+
+@pytest.mark.parametrize("levels", [4, 5])
+def test_a_slanting_jump_across_a_grid_is_not_taken_for_a_swap(levels):
+    """Exchanging the two runs at a step of the staircase would make it a straight line."""
+    design = np.array(list(product(*[np.linspace(0, 1, levels)] * 2, [0.5])))
+    for threshold in np.linspace(0.2, 1.4, 25):
+        field = runs(layers, design)
+        fit(field + 3 * field.std("sample") * (field.a + field.b / 2 > threshold))
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -53,7 +53,7 @@ def test_a_step_does_not_spoil_the_straight_line_beside_it():
 
 
 @pytest.mark.parametrize("seed", [6, 9, 12])
-def test_hundreds_of_smooth_runs_get_no_rough_kernel(seed, request):
+def test_hundreds_of_smooth_runs_get_no_rough_kernel(seed):
     """On a part of these runs, one in a corner is enough to favour Matérn's correlation."""
     parameters = [
         nirb.Parameter("place", 0.3, 0.7),
@@ -67,11 +67,6 @@ def test_hundreds_of_smooth_runs_get_no_rough_kernel(seed, request):
     x = xr.DataArray(np.linspace(0, 1, 500), dims="x")
     pulses = np.exp(-(((x - place - speed) / width) ** 2)) + tilt * x**2
     process = nirb.fit(pulses.assign_coords(given)).reduced.regression.regressor
-    rough = np.array([kernel.name == "matern32" for kernel in process.kernels])[process.group]
-    squares = np.sum(process.leave_one_out_errors() ** 2, axis=0)
-    assert squares[rough].sum() < 0.01 * squares.sum()
-    if seed != 6:
-        request.applymarker(pytest.mark.xfail(reason="A known shortfall, in the last tiny modes."))
     assert {kernel.name for kernel in process.kernels} == {"cauchy"}
 
 

@@ -80,6 +80,16 @@ def test_the_page_is_enough_for_a_transform_and_other_scales(transform, bounds, 
     xr.testing.assert_identical(again.cross_validation, model.cross_validation)
 
 
+def test_the_page_is_enough_beyond_the_runs(tmp_path):
+    a = xr.DataArray(np.linspace(1, 2, 12), dims="sample")
+    model = nirb.fit(abs(a - 1.4).assign_coords(a=a), regressor="rbf")
+    model.save(tmp_path / "model.nc")
+    expected = model.uncertainty({"a": 2.08})
+    assert nirb.load(tmp_path / "model.nc").uncertainty({"a": 2.08}) == expected
+    found = page.deviation(page.read(tmp_path / "model.nc"), [2.08], 0.0)
+    np.testing.assert_allclose(found, expected, rtol=1e-3)
+
+
 def test_the_page_is_enough_for_choices(tmp_path):
     parameters = nirb.Parameter.categorical("rock", ["a", "b", "c"]), nirb.Parameter("q", -1, 1)
     design = nirb.latin_hypercube(parameters, 12)

@@ -137,6 +137,16 @@ def test_error_bars_are_those_of_the_model(read, transient, times, method):
     assert value == pytest.approx(model.predict(query)[4, 15].item(), abs=0.003)
 
 
+def test_error_bars_beyond_the_runs_are_those_of_the_model(read, transient):
+    field = transient.isel(time=-1, drop=True)
+    model = nirb.fit(field.assign_coords(speed=field.speed.drop_attrs()), modes=3)
+    reader, query = read(model), {"speed": model.inputs[0].high, "rate": VALUES[0][1]}
+    reader.element("error").click()
+    expected = 1.96 * model.uncertainty(query).values.ravel()
+    shown = reader.set(speed=1, rate=MOVED["rate"]).values()
+    np.testing.assert_allclose(shown, expected, rtol=0.01, atol=0.02 * expected.mean())
+
+
 def test_a_model_that_cannot_know_its_error_shows_none(read, runs):
     def two_speeds(parameters, count, seed):
         table = nirb.latin_hypercube(parameters, count, seed)
