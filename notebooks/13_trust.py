@@ -249,7 +249,8 @@ expect(
 #
 # - The [likelihood](../book/glossary.md#likelihood) chooses the length scales.
 # - A constant is added to $V$, as a floor for errors that no nearby run removes, such as those of the dropped modes.
-# - The map is scaled until the band covers 95 % of the left-out errors. For a point that is more isolated than the left-out runs were, the trend is a guess, so the band widens by up to a further factor of two.
+# - The band grows a little more slowly than $\sqrt V$, since the process knows only roughly where errors are largest. Beyond the ranges it grows faster, because nothing was measured there.
+# - The map is scaled until the band covers 95 % of the left-out errors. With few runs, the worst of them would decide that alone. So below 60 runs, the estimate of step 2 and the error that the Gaussian process expects of itself count too.
 # - Between the stored times there is a further term, which is estimated by leaving one time out.
 #
 # ## A real simulator
@@ -391,7 +392,7 @@ say(
 expect(band[0] > 3 * band.min(), "the band widens outside the range")
 
 # %% [markdown]
-# To the right of the range the physics stays the same, and the surrogate can carry its trend on for a while. To the left it does not. The band does widen there, but only because $V$ grows with the distance from the runs. If it holds the truth, that is luck. Nothing in runs
+# To the right of the range the physics stays the same, and the surrogate can carry its trend on for a while. To the left it does not. The band does widen there, but only because it grows with the distance from the runs. If it holds the truth, that is luck. Nothing in runs
 # that all convect says that convection will stop. That is why a query outside the ranges is refused unless you insist.
 #
 # One more limit holds everywhere. These error bars measure the distance from surrogate to *simulator*. The distance from simulator to Earth is
@@ -574,8 +575,12 @@ say(
 # %% [markdown]
 # The surrogate is right at the dots and wrong between them, where no left-out run lies. On a grid the library therefore leaves out all the runs that share a value, or *level*, and carries their errors over by {eq}`trust-carry`.
 # The variances of those runs differ greatly from those of new points, so the result is rough. The same is true of runs that come in tight clusters. On such
-# designs the library makes the standard deviation nearly twice as large as its estimate of the RMSE, and even that can fall short. With only two levels there is none between to leave out, and nothing in the runs says
-# whether the field is straight or curved. Then the library refuses to give error bars, or any analysis that needs them.
+# designs the library adds the error that the Gaussian process expects of itself, and allows a margin.
+#
+# Even so, the band will be too wide for some fields and too narrow for a few. No method can avoid that. Write $k$ for the conductivity, and add any multiple of $(k - 1)(k - 2.5)(k - 4)$ to our formula.
+# That is zero at all three levels, so the 27 runs stay as they are, and with them the surrogate and its band. But the true error can now have any size. Only a run *between* the levels can tell these simulators apart.
+#
+# With only two levels there is none between to leave out, and nothing in the runs says whether the field is straight or curved. Then the library refuses to give error bars, or any analysis that needs them.
 #
 # ### 5. Between uneven times
 #
