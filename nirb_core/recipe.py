@@ -13,7 +13,8 @@ from .reduced_model import ReducedModel
 from .regression import Regression, Trainer, average_repeats
 from .snapshots import Snapshots
 from .time_layouts import TimeLayout
-from .uncertainty.cross_validation import CrossValidation, PodCrossValidation
+from .uncertainty.cross_validation import CrossValidation
+from .uncertainty.pod_folds import PodCrossValidation
 
 #: By default, modes are kept until the truncation error is this share of the regression's error...
 TRUNCATION_SHARE = 0.03
