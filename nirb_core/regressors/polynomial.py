@@ -6,13 +6,14 @@ from itertools import combinations_with_replacement
 from typing import Self
 
 import numpy as np
+from scipy.linalg import qr
 
 MAX_DEGREE = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Polynomial:
-    """A sum of all monomials up to a total degree."""
+    """A sum of the monomials up to a total degree, as far as the runs determine them."""
 
     powers: np.ndarray
     factors: np.ndarray
@@ -22,14 +23,15 @@ class Polynomial:
         """Fit by least squares. Without ``degree``, the least leave-one-out error chooses it."""
         runs, inputs = x.shape
         possible = [d for d in range(MAX_DEGREE + 1) if math.comb(inputs + d, d) <= runs]
-        if degree is None:
-            degree = min(possible, key=lambda d: _left_out_error(x, y, powers_up_to(d, inputs)))
-        elif degree not in possible:
+        if degree is not None and degree not in possible:
             raise ValueError(
                 f"degree must be from 0 to {possible[-1]} with {runs} runs and {inputs} "
                 f"parameters, not {degree!r}."
             )
-        powers = powers_up_to(degree, inputs)
+        powers = _determined(x, possible[-1] if degree is None else degree)
+        if degree is None:
+            by_degree = [powers[powers.sum(axis=1) <= d] for d in possible]
+            powers = min(by_degree, key=lambda some: _left_out_error(x, y, some))
         return cls(powers, np.linalg.lstsq(monomials(x, powers), y)[0])
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
@@ -48,6 +50,23 @@ def powers_up_to(degree: int, inputs: int) -> np.ndarray:
 def monomials(x: np.ndarray, powers: np.ndarray) -> np.ndarray:
     """``[row, monomial]``."""
     return np.prod(x[:, None, :] ** powers, axis=2)
+
+
+def _determined(x: np.ndarray, degree: int) -> np.ndarray:
+    """The exponents of those monomials that the runs can tell from lower ones.
+
+    On three levels, a cube is the same as some parabola. Least squares would give each a share,
+    and be right at the levels but far off between them.
+    """
+    powers, kept, known = powers_up_to(degree, x.shape[1]), [], np.empty((len(x), 0))
+    for total in range(powers.sum(axis=1).max() + 1):
+        new = powers[powers.sum(axis=1) == total]
+        columns = monomials(x, new)
+        Q, R, order = qr(columns - known @ (known.T @ columns), mode="economic", pivoting=True)
+        count = np.sum(abs(np.diag(R)) > 1e-9 * np.linalg.norm(columns))
+        kept.append(new[order[:count]])
+        known = np.linalg.qr(np.hstack([known, Q[:, :count]])).Q
+    return np.vstack(kept)
 
 
 def _left_out_error(x: np.ndarray, y: np.ndarray, powers: np.ndarray) -> float:

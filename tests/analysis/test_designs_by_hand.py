@@ -114,6 +114,24 @@ def test_on_a_grid_the_process_is_as_good_as_a_plain_spline(function):
     assert nirb.fit(field).validate(new).rmse < nirb.fit(field, regressor="rbf").validate(new).rmse
 
 
+@pytest.mark.parametrize("degree", [None, 3])
+def test_on_three_levels_a_polynomial_invents_no_cube(degree):
+    def quadratic_in_each(a, b, c):
+        return a + b**2 * X + a * c**2
+
+    field, new = runs(quadratic_in_each, grid(3, 3, 3)), runs(quadratic_in_each, NEW)
+    model = nirb.fit(field, regressor="polynomial", settings={"degree": degree})
+    assert model.validate(new).rmse < 1e-10
+
+
+@pytest.mark.parametrize("regressor", ["polynomial", "rbf"])
+@pytest.mark.parametrize("levels", [(3, 3, 3), (5, 5, 3)], ids=str)
+def test_on_a_grid_the_band_of_other_regressors_covers_nine_in_ten(regressor, levels):
+    for function in (advection, pressure_source, decay_chain):
+        model = nirb.fit(runs(function, grid(*levels)), regressor=regressor)
+        assert model.coverage(runs(function, NEW)).coverage >= 0.9
+
+
 def waves(a, b, c):
     """Between the levels of b, its error has a pattern that no left-out level shows."""
     return 20 + 60 * a * X + 10 * np.sin(3 * X * (1 + b)) + 2 * c * X**2
