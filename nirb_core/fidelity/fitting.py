@@ -147,7 +147,7 @@ def _join(runs: Runs, coarse: Coarse, alone: Surrogate) -> tuple[ReducedModel, E
     basis, mixing = _modes_of(patterns, both, snapshots, regression_error)
     errors = (bars.errors * basis.weights) @ basis.modes.T
     if len(errors) < len(basis.modes):  # So few runs show the errors' size, but not every pattern.
-        errors = with_other_patterns(errors) / np.sqrt(2)
+        errors = with_other_patterns(errors, basis) / np.sqrt(2)
     regression = Regression(coarse.standardise, replace(both, mixing=mixing))
     return ReducedModel(basis, regression, layout, transform), replace(bars, errors=errors)
 

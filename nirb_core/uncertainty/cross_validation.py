@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..fast.blocks import gram_matrix
 from ..gaussian_process import SharedProcess
 from ..labels.runs import Runs, RunSummary
 from ..pod import Basis
@@ -84,8 +85,10 @@ class CrossValidation(ABC):
     ) -> ErrorBars:
         """Bars with the pattern ``variance[time, cell]``. ``sample`` has errors in some columns."""
         growth = np.mean(found.growth(found.process.variance(new_runs(self.training))) ** 2)
-        size = np.sqrt(growth * variance[~np.isnan(self.training.mean)].mean()) or 1.0
-        by_folds = np.sqrt(found.factors @ self.mean_squares(found.left_out))
+        # Cells count by their weights, or the large errors of those that hardly count would decide.
+        weights = self.basis.weights.reshape(-1, variance.shape[-1])
+        size = np.sqrt(growth * np.sum(weights * variance)) or 1.0
+        by_folds = np.sqrt(found.factors @ self.weighted_squares(found.left_out))
         scale = found.weights.width(by_folds, self.own_estimate()) / size
         if found.direct:
             scale = blend(scale, coverage_factor(sample, found.shares), len(sample))
@@ -94,25 +97,27 @@ class CrossValidation(ABC):
         run_rmse[found.tenths.rows] = own = self.own_rmse(found.tenths)
         if not found.direct:
             own = self.own_rmse(found.left_out)
-        slope = float(np.sqrt(found.factors @ own**2) / (scale * size or 1.0))
+        typical = scale * np.sqrt(growth * variance[~np.isnan(self.training.mean)].mean())
+        slope = float(np.sqrt(found.factors @ own**2) / (typical or 1.0))
         deviation, errors = scale * np.sqrt(variance), scale * errors
         return ErrorBars(found.process, found.growth, deviation, errors, run_rmse[self.row], slope)
 
     def own_estimate(self) -> float | None:
-        """The RMSE that the regressor itself expects on new runs, if it can tell."""
+        """The weighted size of a new run's errors, as the regressor expects it, if it can tell."""
         return None
+
+    def weighted_squares(self, left_out: LeftOut) -> np.ndarray:
+        """The sum of each left-out run's squared errors, under the cells' weights."""
+        return np.sum(left_out.errors**2 @ self.basis.weights, axis=1)
 
     def sums_of_squares(self, left_out: LeftOut) -> np.ndarray:
         """Of each left-out run's errors in the transformed field, with every cell the same."""
         return np.sum(left_out.errors**2, axis=(1, 2))
 
-    def mean_squares(self, left_out: LeftOut) -> np.ndarray:
-        """The same over the number of values in a run."""
-        return self.sums_of_squares(left_out) / np.sum(~np.isnan(self.training.mean))
-
     def own_rmse(self, left_out: LeftOut) -> np.ndarray:
         """Each left-out run's error in the field's own units."""
-        return self.slopes(left_out) * np.sqrt(self.mean_squares(left_out))
+        values = np.sum(~np.isnan(self.training.mean))
+        return self.slopes(left_out) * np.sqrt(self.sums_of_squares(left_out) / values)
 
     def slopes(self, left_out: LeftOut) -> np.ndarray:
         """For each run, its error in the field's own units over that in the transformed field."""
@@ -131,7 +136,7 @@ def of_runs(runs: Runs) -> tuple[np.ndarray, Transform, RunSummary]:
     return np.unique(runs.mu, axis=0, return_inverse=True)[1], runs.transform, runs.summary
 
 
-def with_other_patterns(errors: np.ndarray) -> np.ndarray:
+def with_other_patterns(errors: np.ndarray, basis: Basis) -> np.ndarray:
     """Add as much error again, shared evenly between the modes.
 
     The few levels or sweeps that can be left out show how large errors are, but only a few of
@@ -139,5 +144,9 @@ def with_other_patterns(errors: np.ndarray) -> np.ndarray:
     """
     runs, _, modes = errors.shape
     size = np.sqrt(np.sum(errors**2, axis=(0, 2)) / modes)  # For each time.
-    even = np.eye(modes)[:, None, :] * size[:, None]
+    # A late mode can be huge in cells of little weight. There, too, it gets no more than its share.
+    gram = gram_matrix(basis.modes, np.ones(basis.static.size))
+    unweighted = np.sum(errors @ gram * errors) / (np.sum(errors**2) or 1.0)
+    shares = np.sqrt(np.minimum(unweighted / np.diag(gram), 1))
+    even = np.diag(shares)[:, None, :] * size[:, None]
     return np.concatenate([errors, even]) * np.sqrt((runs + modes) / runs)

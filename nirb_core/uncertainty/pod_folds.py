@@ -93,11 +93,11 @@ class PodCrossValidation(CrossValidation):
         if self.fitted is None:
             return None
         new = self.regression.standardise(new_runs(self.training))
-        modes = self.basis.modes
-        by_mode = expected_squares(self.fitted, new).reshape(len(modes), -1).sum(axis=1)
-        # The modes are of unit length under the cells' weights, but here every cell is the same.
-        squares = by_mode @ np.einsum("mc,mc->m", modes, modes)
-        return float(np.sqrt(squares / np.sum(~np.isnan(self.training.mean))))
+        return float(np.sqrt(expected_squares(self.fitted, new)))
+
+    def weighted_squares(self, left_out: LeftOut) -> np.ndarray:
+        """The modes are orthonormal under those weights."""
+        return np.sum(left_out.errors**2, axis=(1, 2))
 
     def measure(self, process: SharedProcess) -> Measurement:
         """A Gaussian process can carry its errors over to new runs better than the shared one."""
@@ -121,7 +121,7 @@ class PodCrossValidation(CrossValidation):
         variance = self.truncated * (np.sum(errors[..., kept:] ** 2) / missed if missed else 1.0)
         errors = errors[..., :kept]
         if not found.direct:
-            errors = with_other_patterns(errors)
+            errors = with_other_patterns(errors, self.basis)
         for part in parts(len(errors), variance.size):
             squares = np.square(errors[part].astype(modes.dtype) @ modes, dtype=float)
             variance += squares.sum(axis=0).reshape(variance.shape) / len(errors)

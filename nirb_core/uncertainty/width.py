@@ -63,12 +63,12 @@ def coverage_factor(errors: np.ndarray, shares: np.ndarray) -> float:
     return float(np.sqrt(np.quantile(ratios, 0.95, method="inverted_cdf", weights=weights)) / BAND)
 
 
-def expected_squares(fitted: GaussianProcess, new: np.ndarray) -> np.ndarray:
-    """Each output's mean squared error at ``new`` inputs, less the noise, which the folds see."""
-    squares = np.empty(len(fitted.group))
+def expected_squares(fitted: GaussianProcess, new: np.ndarray) -> float:
+    """The mean sum of squared errors at ``new`` inputs, less the noise, which the folds see."""
+    total = 0.0
     for g, kernel in enumerate(fitted.kernels):
-        lower, members = kernel.cholesky(fitted.x), fitted.group == g
+        lower, dual = kernel.cholesky(fitted.x), fitted.dual[:, fitted.group == g]
         # An output's most probable variance is y K⁻¹ y over the number of runs.
-        variance = np.mean((lower.T @ fitted.dual[:, members]) ** 2, axis=0)
-        squares[members] = variance * kernel.unexplained(fitted.x, lower, new).mean()
-    return squares
+        variance = np.sum((lower.T @ dual) ** 2) / len(dual)
+        total += variance * kernel.unexplained(fitted.x, lower, new).mean()
+    return float(total)

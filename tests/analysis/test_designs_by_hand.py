@@ -132,6 +132,14 @@ def test_on_a_grid_the_band_of_other_regressors_covers_nine_in_ten(regressor, le
         assert model.coverage(runs(function, NEW)).coverage >= 0.9
 
 
+@pytest.mark.parametrize("name", ["three levels", "sweeps", "clusters"])
+def test_cells_of_no_weight_do_not_shrink_the_band_of_the_others(name):
+    weights, new = xr.DataArray(1.0 * (X > 0.5), {"x": X}), runs(pressure_source, NEW)
+    model = nirb.fit(runs(pressure_source, designs()[name]), weights=weights)
+    covered = abs(model.predict(new) - new) <= 1.96 * model.uncertainty(new)
+    assert covered.weighted(weights).mean() >= 0.9
+
+
 def waves(a, b, c):
     """Between the levels of b, its error has a pattern that no left-out level shows."""
     return 20 + 60 * a * X + 10 * np.sin(3 * X * (1 + b)) + 2 * c * X**2
