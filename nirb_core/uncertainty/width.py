@@ -64,11 +64,15 @@ def coverage_factor(errors: np.ndarray, shares: np.ndarray) -> float:
 
 
 def expected_squares(fitted: GaussianProcess, new: np.ndarray) -> float:
-    """The mean sum of squared errors at ``new`` inputs, less the noise, which the folds see."""
+    """The mean sum of squared errors at ``new`` inputs, beyond that at the runs themselves.
+
+    What remains at the runs is noise and round-off, which the folds see.
+    """
     total = 0.0
     for g, kernel in enumerate(fitted.kernels):
         lower, dual = kernel.cholesky(fitted.x), fitted.dual[:, fitted.group == g]
         # An output's most probable variance is y K⁻¹ y over the number of runs.
         variance = np.sum((lower.T @ dual) ** 2) / len(dual)
-        total += variance * kernel.unexplained(fitted.x, lower, new).mean()
+        at_new, at_runs = (kernel.unexplained(fitted.x, lower, x).mean() for x in (new, fitted.x))
+        total += variance * max(at_new - at_runs, 0.0)
     return float(total)
