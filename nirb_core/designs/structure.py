@@ -7,6 +7,8 @@ import numpy as np
 
 #: An input with more distinct values than this is resolved as finely as in any design.
 FEW_LEVELS = 12
+#: Scattered values are one level if they span at most this share of the least gap between levels.
+SCATTER = 0.25
 #: A design is made of sweeps if this share of its runs leave a base run in one input only.
 SWEPT = 0.9
 
@@ -21,6 +23,20 @@ def has_levels(x: np.ndarray) -> np.ndarray:
     """Whether each input of ``x[run, input]`` takes only a few values, each in several runs."""
     counts = np.array([len(levels(column)) for column in x.T])
     return (counts > 1) & (counts <= min(FEW_LEVELS, len(x) / 2))
+
+
+def snapped(x: np.ndarray) -> np.ndarray:
+    """The grid that was meant, where its levels scatter a little, as when a mesh rounds them."""
+    meant = x.copy()
+    for column in meant.T:
+        values = np.sort(column)
+        gaps = np.diff(values)
+        wide = gaps > SCATTER * gaps.max(initial=0)
+        lows, highs = values[np.r_[True, wide]], values[np.r_[wide, True]]
+        few = 2 < len(lows) <= min(FEW_LEVELS, len(x) / 4)
+        if few and np.max(highs - lows) <= SCATTER * gaps[wide].min():
+            column[:] = lows[np.searchsorted(highs, column)]
+    return meant if len(np.unique(meant, axis=0)) == len(x) else x  # Clusters are no grid.
 
 
 def sweeps(x: np.ndarray) -> list[np.ndarray]:

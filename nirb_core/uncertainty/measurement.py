@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..designs.structure import has_levels, sweeps
+from ..designs.structure import has_levels, snapped, sweeps
 from ..gaussian_process import SharedProcess
 from ..kernel import Kernel
 from ..labels.runs import RunSummary
@@ -72,11 +72,12 @@ def measure(
     tenths = leave_out(process, random_folds(len(mu), seed))
 
     # Each part of the left-out runs speaks for new values of some parameters.
+    grid = snapped(gapped)
     if arms:
         parts, weights = [(leave_out(process, arms), new)], WEIGHTS
-    elif folds := level_folds(gapped):
+    elif folds := level_folds(grid):
         parts = [(leave_out(process, some), _moved(mu, new, i)) for i, some in folds.items()]
-        if (others := ~has_levels(gapped) & (np.ptp(mu, axis=0) > 0)).any():
+        if (others := ~has_levels(grid) & (np.ptp(mu, axis=0) > 0)).any():
             parts.append((tenths, _moved(mu, new, others)))
         weights = GRID_WEIGHTS
     elif process.variance(new).mean() > tenths.variance.max():

@@ -7,6 +7,8 @@ import pytest
 import xarray as xr
 
 import nirb_core as nirb
+from nirb_core.designs.structure import snapped
+from nirb_core.uncertainty.folds import level_folds
 
 pytestmark = pytest.mark.filterwarnings("ignore::nirb_core.FewSnapshotsWarning")
 X, NEW = np.linspace(0.05, 1, 20), np.random.default_rng(0).random((300, 3))
@@ -138,6 +140,14 @@ def test_cells_of_no_weight_do_not_shrink_the_band_of_the_others(name):
     model = nirb.fit(runs(pressure_source, designs()[name]), weights=weights)
     covered = abs(model.predict(new) - new) <= 1.96 * model.uncertainty(new)
     assert covered.weighted(weights).mean() >= 0.9
+
+
+def test_levels_that_scatter_a_little_are_left_out_together_but_clusters_are_no_grid():
+    exact = grid(3, 3, 4)
+    scattered = exact + np.random.default_rng(0).uniform(-0.01, 0.01, exact.shape)
+    np.testing.assert_equal(level_folds(snapped(scattered)), level_folds(exact))
+    crowded = exact[[0, 17, 35]].repeat(12, axis=0) + scattered - exact
+    np.testing.assert_array_equal(snapped(crowded), crowded)
 
 
 def waves(a, b, c):
