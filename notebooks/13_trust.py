@@ -250,7 +250,7 @@ expect(
 # - The [likelihood](../book/glossary.md#likelihood) chooses the length scales.
 # - A constant is added to $V$, as a floor for errors that no nearby run removes, such as those of the dropped modes.
 # - The band grows a little more slowly than $\sqrt V$, since the process knows only roughly where errors are largest. Beyond the ranges it grows faster, because nothing was measured there.
-# - The map is scaled until the band covers 95 % of the left-out errors. With few runs, the worst of them would decide that alone. So below 60 runs, the estimate of step 2 and the error that the Gaussian process expects of itself count too.
+# - The map is scaled until the band covers 95 % of the left-out errors. With few runs, the worst of them would decide that alone. So with fewer than 60 runs, two more things help to set the band's width: the estimate of step 2, and the Gaussian process's own variance.
 # - Between the stored times there is a further term, which is estimated by leaving one time out.
 #
 # ## A real simulator
@@ -392,7 +392,7 @@ say(
 expect(band[0] > 3 * band.min(), "the band widens outside the range")
 
 # %% [markdown]
-# To the right of the range the physics stays the same, and the surrogate can carry its trend on for a while. To the left it does not. The band does widen there, but only because it grows with the distance from the runs. If it holds the truth, that is luck. Nothing in runs
+# To the right of the range the physics stays the same, and the surrogate can carry its trend on for a while. To the left it does not. The band does widen there, but it would do so whatever the physics: it knows only the distance from the runs. If it holds the truth, that is luck. Nothing in runs
 # that all convect says that convection will stop. That is why a query outside the ranges is refused unless you insist.
 #
 # One more limit holds everywhere. These error bars measure the distance from surrogate to *simulator*. The distance from simulator to Earth is
@@ -575,7 +575,7 @@ say(
 # %% [markdown]
 # The surrogate is right at the dots and wrong between them, where no left-out run lies. On a grid the library therefore leaves out all the runs that share a value, or *level*, and carries their errors over by {eq}`trust-carry`.
 # The variances of those runs differ greatly from those of new points, so the result is rough. The same is true of runs that come in tight clusters. On such
-# designs the library adds the error that the Gaussian process expects of itself, and allows a margin.
+# designs the library therefore makes the band wider than that estimate alone would, and lets the Gaussian process's own variance count too.
 #
 # Even so, the band will be too wide for some fields and too narrow for a few. No method can avoid that. Write $k$ for the conductivity, and add any multiple of $(k - 1)(k - 2.5)(k - 4)$ to our formula.
 # That is zero at all three levels, so the 27 runs stay as they are, and with them the surrogate and its band. But the true error can now have any size. Only a run *between* the levels can tell these simulators apart.

@@ -43,7 +43,7 @@ class Evidence(NamedTuple):
     def convinces(self, runs: int) -> bool:
         """In a hard field no run stands out far, so a large gain makes up for that.
 
-        The limits are our choice. Of 20,000 made-up honest sets, many with jumps, two passed them.
+        We chose the limits so that only two of 20,000 honest sets, many with jumps, passed them.
         """
         clear_misfits = self.gain > 9 and self.closer > 6 and self.stands_out > 5
         large_gain = self.gain > 1.2 * runs and self.closer > 4 and self.stands_out > 1.5

@@ -86,8 +86,8 @@ class CrossValidation(ABC):
         """Bars with the pattern ``variance[time, cell]``. ``sample`` has errors in some columns."""
         growth = np.mean(found.growth(found.process.variance(new_runs(self.training))) ** 2)
         # Cells count by their weights, or the large errors of those that hardly count would decide.
-        weights = self.basis.weights.reshape(-1, variance.shape[-1])
-        size = np.sqrt(growth * np.sum(weights * variance)) or 1.0
+        cell_weights = self.basis.weights.reshape(-1, variance.shape[-1])
+        size = np.sqrt(growth * np.sum(cell_weights * variance)) or 1.0
         by_folds = np.sqrt(found.factors @ self.weighted_squares(found.left_out))
         scale = found.weights.width(by_folds, self.own_estimate()) / size
         if found.direct:

@@ -9,8 +9,9 @@ new runs at all. There the width is
 The first error is the folds', carried over to new runs. The second is the one that a Gaussian
 process expects of itself: usually too small, but often large where the folds were lucky.
 
-The weights are our choice. On made-up fields, smooth and not, they gave the fewest bands that cover
-under 90 % or are over three times too wide. The benchmark ``error_bars`` tests them on others.
+The weights are our choice. They were tuned on made-up fields and on further runs of the book's
+studies, so that few bands cover under 90 % or are over three times too wide. The benchmark
+``error_bars`` tests them on other fields. With a few dozen even runs, see :func:`blend`.
 """
 
 import math
