@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.optimize import nnls
 
+from ..designs.structure import has_levels
 from .outliers import FACTOR, NEIGHBOUR_LIMIT, Screening
 
 #: Factors between common units: powers of ten, minutes to years, and metres of water.
@@ -50,10 +51,18 @@ def other_units(found: Screening, run: int) -> str | None:
 
 
 def misplaced(found: Screening, run: int) -> str | None:
-    """The run holds exactly the values of another, as when a solver left an old file in place."""
+    """The run holds exactly the values of another, as when a solver left an old file in place.
+
+    On levels, a symmetry of the simulator does that too. There the run must be very far off, and
+    no two other runs may be the same.
+    """
     same = np.all(found.u == found.u[run], axis=1)
-    sound = found.u[found.sound]
-    if same.sum() == 2 and np.ptp(found.u[run]) and len(np.unique(sound, axis=0)) == len(sound):
+    others = found.u[found.sound]
+    if has_levels(found.mu).any():
+        if found.error(run) < NEIGHBOUR_LIMIT * found.usual_error:
+            return None
+        others = found.u[~same]
+    if same.sum() == 2 and np.ptp(found.u[run]) and len(np.unique(others, axis=0)) == len(others):
         return "has just the values of a run with other parameters"
     return None
 

@@ -57,6 +57,15 @@ def test_nonsense_amid_sound_runs_and_a_stale_copy():
     assert f"Run r{DESIGN[:, 0].argmin()} has just the values" in str(refusal.value)
 
 
+def test_on_sweeps_a_symmetry_is_not_taken_for_a_stale_copy():
+    def symmetric(a, b, c):
+        return 20 + 60 * abs(a - 0.5) * X + np.sin(3 * X * (1 + b)) + c * X**2
+
+    steps = np.linspace(-0.5, 0.5, 5)[:, None]
+    design = np.unique(0.5 + np.kron(steps, np.eye(3)), axis=0)
+    assert len(nirb.fit(runs(symmetric, design)).training_values) == 13
+
+
 def test_several_are_named_at_once_and_can_be_dropped_or_kept():
     field, bad = runs(), ["r3", "r12", "r30", "r41"]
     field[[3, 30]] = field[[30, 3]].values
