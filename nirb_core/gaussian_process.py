@@ -60,12 +60,17 @@ class GaussianProcess:
             Set by :func:`nirb_core.fit` where a mode has a coefficient at each stored time, so that
             those stay in one group.
         """
-        mean = y.mean(axis=0)
-        anomaly = y - mean
-        kernels, group = kernels_for_groups(x, anomaly, kernel, outputs_per_mode)
-        dual = np.empty(y.shape)
+        kernels, group = kernels_for_groups(x, y - y.mean(axis=0), kernel, outputs_per_mode)
+        return cls.with_kernels(x, y, kernels, group)
+
+    @classmethod
+    def with_kernels(
+        cls, x: np.ndarray, y: np.ndarray, kernels: tuple[Kernel, ...], group: np.ndarray
+    ) -> Self:
+        """Solve for the dual coefficients."""
+        mean, dual = y.mean(axis=0), np.empty(y.shape)
         for g, k in enumerate(kernels):
-            dual[:, group == g] = k.solve(x, anomaly[:, group == g])
+            dual[:, group == g] = k.solve(x, (y - mean)[:, group == g])
         return cls(x, kernels, group, mean, dual)
 
     def posterior_mean(self, x: np.ndarray) -> np.ndarray:

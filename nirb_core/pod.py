@@ -60,6 +60,11 @@ class Basis:
         return self.expand_quickly(self.project(u) @ self._inverse_gram)
 
     @cached_property
+    def unweighted_gram(self) -> np.ndarray:
+        r""":math:`\Psi \Psi^T`, the modes' inner products with every cell counting the same."""
+        return blocks.gram_matrix(self.modes, np.ones(self.static.size))
+
+    @cached_property
     def _inverse_gram(self) -> np.ndarray:
         r""":math:`(\Psi W \Psi^T)^{-1}`: the identity, unless modes were interpolated in time."""
         return np.linalg.pinv(blocks.gram_matrix(self.modes, self.weights), hermitian=True)

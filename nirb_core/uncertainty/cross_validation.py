@@ -11,17 +11,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..fast.blocks import gram_matrix
 from ..gaussian_process import SharedProcess
 from ..labels.runs import Runs, RunSummary
 from ..pod import Basis
-from ..regression import Trainer
+from ..regression import Regression, Trainer
 from ..time_layouts import TimeLayout
 from ..transforms.transform import Transform
 from .carry_over import LeftOut, new_runs
 from .error_bars import ErrorBars
 from .measurement import Measurement, measure
-from .width import blend, coverage_factor
+from .width import DECISIVE_RUNS, blend, coverage_factor
+
+#: A fold ignores a parameter of whose range it sees less than this share. Without its sweep, the
+#: scatter of a base value would be all that is left to learn from.
+NARROWEST = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +54,13 @@ class CrossValidation(ABC):
 
     def predict(self, held: np.ndarray, known: np.ndarray) -> np.ndarray:
         """All runs' targets, from a regressor that has seen only ``known``, and no held run."""
-        regression = self.trainer.fit(*self.layout.training_data(self.mu[~held], known))
-        return self.layout.coefficients(regression, self.mu, None)
+        mu = self.mu * (np.ptp(self.mu[~held], axis=0) > NARROWEST * np.ptp(self.mu, axis=0))
+        regression = self.refit(*self.layout.training_data(mu[~held], known))
+        return self.layout.coefficients(regression, mu, None)
+
+    def refit(self, x: np.ndarray, y: np.ndarray) -> Regression:
+        """A fold's regressor."""
+        return self.trainer.fit(x, y)
 
     def left_out(self, process: SharedProcess, folds: list[np.ndarray]) -> LeftOut:
         """Leave out the runs of each fold in turn."""
@@ -88,10 +96,7 @@ class CrossValidation(ABC):
         # Cells count by their weights, or the large errors of those that hardly count would decide.
         cell_weights = self.basis.weights.reshape(-1, variance.shape[-1])
         size = np.sqrt(growth * np.sum(cell_weights * variance)) or 1.0
-        by_folds = np.sqrt(found.factors @ self.weighted_squares(found.left_out))
-        scale = found.weights.width(by_folds, self.own_estimate()) / size
-        if found.direct:
-            scale = blend(scale, coverage_factor(sample, found.shares), len(sample))
+        scale = self.scale(found, size, sample)
 
         run_rmse = np.full(len(self.mu), np.nan)
         run_rmse[found.tenths.rows] = own = self.own_rmse(found.tenths)
@@ -101,6 +106,16 @@ class CrossValidation(ABC):
         slope = float(np.sqrt(found.factors @ own**2) / (typical or 1.0))
         deviation, errors = scale * np.sqrt(variance), scale * errors
         return ErrorBars(found.process, found.growth, deviation, errors, run_rmse[self.row], slope)
+
+    def scale(self, found: Measurement, size: float, sample: np.ndarray) -> float:
+        """The factor that takes a map of this ``size`` to the :mod:`.width` that new runs need."""
+        if found.direct and len(sample) >= DECISIVE_RUNS:
+            return coverage_factor(sample, found.shares)
+        by_folds = np.sqrt(found.factors @ self.weighted_squares(found.left_out))
+        by_equation = found.weights.width(by_folds, self.own_estimate()) / size
+        if found.direct:
+            return blend(by_equation, coverage_factor(sample, found.shares), len(sample))
+        return by_equation
 
     def own_estimate(self) -> float | None:
         """The weighted size of a new run's errors, as the regressor expects it, if it can tell."""
@@ -145,7 +160,7 @@ def with_other_patterns(errors: np.ndarray, basis: Basis) -> np.ndarray:
     runs, _, modes = errors.shape
     size = np.sqrt(np.sum(errors**2, axis=(0, 2)) / modes)  # For each time.
     # A late mode can be huge in cells of little weight. There, too, it gets no more than its share.
-    gram = gram_matrix(basis.modes, np.ones(basis.static.size))
+    gram = basis.unweighted_gram
     unweighted = np.sum(errors @ gram * errors) / (np.sum(errors**2) or 1.0)
     shares = np.sqrt(np.minimum(unweighted / np.diag(gram), 1))
     even = np.diag(shares)[:, None, :] * size[:, None]

@@ -19,6 +19,12 @@ def random_folds(runs: int, seed: int) -> list[np.ndarray]:
     return [fold == i for i in range(min(runs, FOLDS)) if np.sum(fold < i) < ENOUGH_RUNS]
 
 
+def folds_of(chosen: np.ndarray, seed: int) -> list[np.ndarray]:
+    """Tenths of the ``chosen`` runs alone."""
+    rows, every = np.flatnonzero(chosen), np.arange(len(chosen))
+    return [np.isin(every, rows[held]) for held in random_folds(len(rows), seed)]
+
+
 def level_folds(mu: np.ndarray) -> dict[int, list[np.ndarray]]:
     """For each parameter that has only a few levels, all the runs at an inner one."""
     folds = {}

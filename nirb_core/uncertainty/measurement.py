@@ -4,6 +4,8 @@ On a grid, a run that is left out has neighbours along every line through it, an
 none. So there whole levels are left out, and of one-at-a-time sweeps whole sweeps. Those are harder
 to predict than new runs, and the runs of a cluster are easier. On all three designs the error on
 new runs therefore rests on the law of :mod:`.carry_over`, and the error bars must allow for that.
+
+Runs that were added to a grid or to sweeps are like new runs. If there are any, only they count.
 """
 
 from collections.abc import Callable
@@ -11,18 +13,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..designs.structure import has_levels, snapped, sweeps
+from ..designs.structure import added_runs, has_levels, snapped, sweeps
 from ..gaussian_process import SharedProcess
 from ..kernel import Kernel
 from ..labels.runs import RunSummary
 from .carry_over import LeftOut, carry_over, fit_floor, least_floor, nearest, new_runs
 from .error_bars import Growth
-from .folds import level_folds, random_folds
+from .folds import folds_of, level_folds, random_folds
 from .two_levels import has_gaps
 from .width import GRID_WEIGHTS, WEIGHTS, Weights
 
-#: Sweeps cannot show how parameters interact. We assume what a kernel with this length scale does.
-SWEEP_LENGTH = 10.0
+#: Sweeps cannot show how parameters interact. We assume what a kernel does whose length scales are
+#: this many times as long as the sweeps.
+SWEEP_LENGTH = 2.0
 #: The process knows only roughly where errors are largest, so the bars follow its variance less
 #: than in proportion. They follow it still less where the law must reach far.
 POWER, FLAT_POWER = 0.9, 0.7
@@ -65,34 +68,45 @@ def measure(
     """Leave out folds of the distinct runs ``mu``, in the way that suits their design."""
     new = new_runs(training)
     gapped = mu * has_gaps(training)[training.box.owner]  # Choices are not a coarse grid.
-    if arms := sweeps(gapped):
-        d = process.x.shape[1]
-        kernel = Kernel.plain("cauchy", np.zeros(d), np.eye(d) / SWEEP_LENGTH, 0.0, 1e-12)
-        process = replace(process, kernel=kernel)
+    grid, added = snapped(gapped), added_runs(gapped)
+    arms = [] if added.any() else sweeps(gapped)
+    if arms:
+        process = _with_interactions(process)
     tenths = leave_out(process, random_folds(len(mu), seed))
 
     # Each part of the left-out runs speaks for new values of some parameters.
-    grid = snapped(gapped)
-    if arms:
-        parts, weights = [(leave_out(process, arms), new)], WEIGHTS
+    weights = WEIGHTS
+    if added.any():
+        parts = [(leave_out(process, folds_of(added, seed)), new)]
+    elif arms:
+        parts = [(leave_out(process, arms), new)]
     elif folds := level_folds(grid):
         parts = [(leave_out(process, some), _moved(mu, new, i)) for i, some in folds.items()]
         if (others := ~has_levels(grid) & (np.ptp(mu, axis=0) > 0)).any():
             parts.append((tenths, _moved(mu, new, others)))
         weights = GRID_WEIGHTS
     elif process.variance(new).mean() > tenths.variance.max():
-        parts, weights = [(tenths, new)], WEIGHTS
+        parts = [(tenths, new)]
     else:
         return _directly(tenths, process, new)
 
     whole = LeftOut.joined([part for part, _ in parts])
     floor = fit_floor(LeftOut.joined([tenths, whole]))
-    factors = np.concatenate([carry_over(process, floor, *part) for part in parts])
+    shares = np.full(len(whole.rows), 1 / len(whole.rows))
+    if arms:  # No run of a sweep is near a new one, so all count the same.
+        factors = shares.copy()
+    else:
+        factors = np.concatenate([carry_over(process, floor, *part) for part in parts])
     # The parts share the variance of runs that are new in all parameters.
     factors *= np.mean(floor + process.variance(new)) / (factors @ (floor + whole.variance))
-    shares = np.full(len(factors), 1 / len(factors))
     growth = Growth(floor, FLAT_POWER, _region(process, new))
     return Measurement(tenths, whole, shares, factors, process, growth, weights, direct=False)
+
+
+def _with_interactions(process: SharedProcess) -> SharedProcess:
+    lengths = SWEEP_LENGTH * np.ptp(process.x, axis=0)
+    kernel = Kernel.plain("cauchy", np.zeros(len(lengths)), np.diag(1 / lengths), 0.0, 1e-12)
+    return replace(process, kernel=kernel)
 
 
 def _directly(tenths: LeftOut, process: SharedProcess, new: np.ndarray) -> Measurement:

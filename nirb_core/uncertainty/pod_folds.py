@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg.blas import dgemm
 
-from ..fast.blocks import gram_matrix, parts
+from ..fast.blocks import parts
 from ..gaussian_process import GaussianProcess, SharedProcess
 from ..pod import rank
 from ..reduced_model import ReducedModel
@@ -81,6 +81,18 @@ class PodCrossValidation(CrossValidation):
         modes = modes[: min(rank(sigma), len(self.basis.modes))]
         return static + super().predict(held, (known - static) @ modes.T) @ modes
 
+    def refit(self, x: np.ndarray, y: np.ndarray) -> Regression:
+        """With one parameter, a process keeps its kernels.
+
+        There each run can cut the error tenfold, so kernels that were searched without one are far
+        worse than the model's. With more parameters, kept kernels would flatter the folds.
+        """
+        if self.fitted is None or self.fitted.x.shape[1] > 1:
+            return super().refit(x, y)
+        standardise, group = self.regression.standardise, self.fitted.group[: y.shape[1]]
+        fold = GaussianProcess.with_kernels(standardise(x), y, self.fitted.kernels, group)
+        return Regression(standardise, fold.posterior_mean)
+
     @property
     def fitted(self) -> GaussianProcess | None:
         """The regressor, if it is a process of the parameters whose variances are quick to find."""
@@ -130,12 +142,11 @@ class PodCrossValidation(CrossValidation):
     def sums_of_squares(self, left_out: LeftOut) -> np.ndarray:
         kept = len(self.basis.modes)
         inside, beyond = left_out.errors[..., :kept], left_out.errors[..., kept:]
-        gram = gram_matrix(self.basis.modes, np.ones(self.basis.static.size))
         # A fold's modes are not quite ours, so it misses a little more or less than ours do.
         missed = np.sum(self.targets[left_out.rows][..., kept:] ** 2)
         factor = np.sum(beyond**2) / missed if missed else 1.0
         truncation = factor * self.truncated_by_run[left_out.rows]
-        return np.sum(inside @ gram * inside, axis=(1, 2)) + truncation
+        return np.sum(inside @ self.basis.unweighted_gram * inside, axis=(1, 2)) + truncation
 
 
 def _sampled_columns(snapshots: Snapshots) -> np.ndarray:

@@ -48,8 +48,8 @@ GRID_WEIGHTS = Weights(folds=1.6, process=0.8)
 
 
 def blend(by_equation: float, by_coverage: float, runs: int) -> float:
-    """The more runs were left out, the more their coverage counts."""
-    share = min(runs / DECISIVE_RUNS, 1.0)
+    """Up to ``DECISIVE_RUNS``, the more runs were left out, the more their coverage counts."""
+    share = runs / DECISIVE_RUNS
     return float(by_coverage**share * by_equation ** (1 - share))
 
 

@@ -7,7 +7,7 @@ import pytest
 import xarray as xr
 
 import nirb_core as nirb
-from nirb_core.designs.structure import snapped
+from nirb_core.designs.structure import added_runs, snapped, sweeps
 from nirb_core.uncertainty.folds import level_folds
 
 pytestmark = pytest.mark.filterwarnings("ignore::nirb_core.FewSnapshotsWarning")
@@ -41,17 +41,27 @@ def grid(*counts):
     return np.array(list(product(*(np.linspace(0, 1, count) for count in counts))))
 
 
+def scattered(design):
+    return (design + np.random.default_rng(0).uniform(-0.01, 0.01, design.shape)).clip(0, 1)
+
+
 def clusters(seed):
     centres = 0.1 + 0.8 * nirb.latin_hypercube(UNIT, 5, seed).to_numpy()
     return centres.repeat(6, axis=0) + np.random.default_rng(seed + 1).uniform(-0.07, 0.07, (30, 3))
 
 
+def swept(base, levels=5):
+    arms = [np.where(arm, grid(levels), base) for arm in np.eye(3, dtype=bool)]
+    return np.unique(np.vstack([base, *arms]), axis=0)
+
+
 def designs():
-    steps = np.linspace(-0.5, 0.5, 5)
     return {
         "three levels": grid(3, 3, 3),
         "four levels": grid(4, 4, 3),
-        "sweeps": np.unique(0.5 + np.kron(steps[:, None], np.eye(3)), axis=0),
+        "sweeps": swept([0.5, 0.5, 0.5]),
+        "sweeps from a corner": swept([0, 0, 0]),
+        "sweeps that scatter": scattered(swept([0.5, 0.5, 0.5])),
         "clusters": clusters(0),
         "short of the edges": 0.1 + 0.8 * nirb.latin_hypercube(UNIT, 30).to_numpy(),
     }
@@ -144,10 +154,45 @@ def test_cells_of_no_weight_do_not_shrink_the_band_of_the_others(name):
 
 def test_levels_that_scatter_a_little_are_left_out_together_but_clusters_are_no_grid():
     exact = grid(3, 3, 4)
-    scattered = exact + np.random.default_rng(0).uniform(-0.01, 0.01, exact.shape)
-    np.testing.assert_equal(level_folds(snapped(scattered)), level_folds(exact))
-    crowded = exact[[0, 17, 35]].repeat(12, axis=0) + scattered - exact
+    np.testing.assert_equal(level_folds(snapped(scattered(exact))), level_folds(exact))
+    crowded = exact[[0, 17, 35]].repeat(12, axis=0) + scattered(exact) - exact
     np.testing.assert_array_equal(snapped(crowded), crowded)
+
+
+def test_sweeps_whose_base_scatters_have_much_the_same_band():
+    exact, new = swept([0.5, 0.5, 0.5]), runs(pressure_source, NEW)
+    np.testing.assert_equal(sweeps(scattered(exact)), sweeps(exact))
+    bands = [nirb.fit(runs(pressure_source, d)).coverage(new) for d in (exact, scattered(exact))]
+    assert 1 / 3 < bands[1].deviation / bands[0].deviation < 3
+
+
+def test_runs_added_to_a_grid_or_to_sweeps_are_told_apart():
+    for design in (grid(3, 3, 3), swept([0, 0.5, 0.3])):
+        added = added_runs(np.vstack([NEW[:5], design]))
+        assert np.flatnonzero(added).tolist() == [0, 1, 2, 3, 4]
+        assert not added_runs(design).any()
+    assert not added_runs(NEW).any()
+
+
+@pytest.mark.parametrize("function", [advection, pressure_source, decay_chain])
+def test_on_a_grid_with_added_runs_the_band_covers_nine_in_ten(function):
+    """A dozen further values hide the levels, but the grid's runs are as easy to predict as ever."""
+    designs = (np.vstack([grid(4, 4, 4), nirb.random_design(UNIT, 12, seed)]) for seed in (1, 2, 3))
+    bands = [nirb.fit(runs(function, d)).coverage(runs(function, NEW)) for d in designs]
+    assert np.mean([band.coverage for band in bands]) >= 0.9
+
+
+@pytest.mark.parametrize("count", [5, 7, 10])
+def test_with_one_parameter_the_band_holds_and_is_not_too_wide(count):
+    def along_a(function, a):
+        return runs(function, np.column_stack([a, np.full((len(a), 2), 0.5)])).drop_vars(["b", "c"])
+
+    bands = [
+        nirb.fit(along_a(function, grid(count))).coverage(along_a(function, NEW[:, 0]))
+        for function in (advection, pressure_source, decay_chain)
+    ]
+    assert np.mean([np.log(band.deviation / band.rmse) for band in bands]) < np.log(3)
+    assert np.mean([band.coverage for band in bands]) >= 0.9
 
 
 def waves(a, b, c):

@@ -71,19 +71,24 @@ def clusters(count, each, reach, seed):
     return centres + np.random.default_rng(seed).uniform(-reach, reach, centres.shape)
 
 
-def suggested(field, seed):
-    design = hypercube(16, seed)
-    for _ in range(3):
-        design = np.vstack([design, nirb.suggest(nirb.fit(runs(field, design)), 8)])
+def sweeps(base):
+    return np.unique(base + np.kron(grid(5) - base, np.eye(3)), axis=0)
+
+
+def suggested(field, design, *batches):
+    for count in batches:
+        design = np.vstack([design, nirb.suggest(nirb.fit(runs(field, design)), count)])
     return design
 
 
 DESIGNS = {
     "hypercube of 30": lambda field, seed: hypercube(30, seed),
-    "16 runs and 24 suggested": suggested,
+    "16 runs and 24 suggested": lambda field, seed: suggested(field, hypercube(16, seed), 8, 8, 8),
     "grid of 3 x 3 x 3": lambda field, seed: grid(3, 3, 3),
     "grid of 4 x 4 x 4": lambda field, seed: grid(4, 4, 4),
-    "sweeps": lambda field, seed: np.unique(0.5 + np.kron(grid(5) - 0.5, np.eye(3)), axis=0),
+    "that grid and 12 suggested": lambda field, seed: suggested(field, grid(4, 4, 4), 12),
+    "sweeps": lambda field, seed: sweeps(0.5),
+    "sweeps from a corner": lambda field, seed: sweeps(0.0),
     "6 clusters of 6": lambda field, seed: clusters(6, 6, 0.06, seed),
     "10 clusters of 3": lambda field, seed: clusters(10, 3, 0.03, seed),
     "short of the edges": lambda field, seed: 0.1 + 0.8 * hypercube(30, seed),
@@ -132,7 +137,8 @@ def refusal(field):
 
 def screening():
     """Honest sets are smooth, noisy, or have jumps. In the smooth ones, two runs are swapped."""
-    found, refused = [], []
+    found, refused, passed = [], [], []
+    new = nirb.random_design(UNIT, 2000, seed=99).to_numpy()
     for seed, (field, count) in enumerate(product(FIELDS, (12, 16, 24, 40, 60, 100) * 3), 7000):
         random = np.random.default_rng(seed)
         smooth = runs(field, random.random((count, 3)))
@@ -143,9 +149,19 @@ def screening():
         refused += [bool(refusal(honest)) for honest in (smooth, noisy, branches, patchy)]
         pair = np.sort(random.choice(count, 2, replace=False))
         smooth[pair] = smooth[pair[::-1]].values
-        found.append(f"Runs {pair[0]} and {pair[1]} seem swapped" in refusal(smooth))
+        told = refusal(smooth)
+        found.append(f"Runs {pair[0]} and {pair[1]} seem swapped" in told)
+        if not told:
+            model = nirb.fit(smooth)
+            band = model.coverage(runs(field, new))
+            passed.append([model.cross_validation.rmse / band.rmse, band.coverage])
     by_count = np.reshape(found, (-1, 6)).sum(axis=0)
     print(f"Swaps found: {sum(found)} of {len(found)}; from 12 runs to 100, {by_count}")
+    stated, coverage = np.transpose(passed)
+    print(
+        f"In the {len(passed)} that pass: cross-validated over true error {stated.min():.2f} to "
+        f"{stated.max():.2f}; coverage {coverage.mean():.3f} (least {coverage.min():.3f})"
+    )
     print(f"Honest sets refused: {np.reshape(refused, (-1, 4)).sum(axis=0)} of {len(found)} each")
 
 
