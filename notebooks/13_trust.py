@@ -18,6 +18,7 @@
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import xarray as xr
 from scipy.spatial.distance import cdist
 
@@ -579,6 +580,36 @@ say(
 #
 # Even so, the band will be too wide for some fields and too narrow for a few. No method can avoid that. Write $k$ for the conductivity, and add any multiple of $(k - 1)(k - 2.5)(k - 4)$ to our formula.
 # That is zero at all three levels, so the 27 runs stay as they are, and with them the surrogate and its band. But the true error can now have any size. Only a run *between* the levels can tell these simulators apart.
+#
+# So if you already have a grid, add a few such runs. `suggest`, the subject of [a later chapter](16_spending_runs.ipynb), puts them where the surrogate knows least.
+# They lie on none of the grid's lines, just like the points that we shall ask about. The library notices that, and now judges the error by leaving out these runs alone.
+
+# %%
+between = nirb.suggest(gridded, 8)
+mended = nirb.fit(
+    run_all(geotherm, pd.concat([combinations, between], ignore_index=True), x=x),
+    transform="none",
+)
+
+# %% tags=["hide-input"]
+retested = mended.coverage(fresh)
+chapter.table_of_rows(
+    {
+        name: {
+            "RMSE on new runs (K)": band.rmse,
+            "expected RMSE (K)": surrogate.cross_validation.rmse,
+            "coverage (%)": 100 * band.coverage,
+        }
+        for name, surrogate, band in [
+            ("the grid", gridded, tested),
+            (f"with {len(between)} runs between its levels", mended, retested),
+        ]
+    }
+)
+expect(retested.rmse < tested.rmse / 10, "a few runs between the levels help greatly")
+
+# %% [markdown]
+# These few runs cut the error more than tenfold, because they show the curve that the three levels hid. The estimate follows it down.
 #
 # With only two levels there is none between to leave out, and nothing in the runs says whether the field is straight or curved. Then the library refuses to give error bars, or any analysis that needs them.
 #

@@ -176,7 +176,7 @@ def test_runs_added_to_a_grid_or_to_sweeps_are_told_apart():
 
 @pytest.mark.parametrize("function", [advection, pressure_source, decay_chain])
 def test_on_a_grid_with_added_runs_the_band_covers_nine_in_ten(function):
-    """A dozen further values hide the levels, but the grid's runs are as easy to predict as ever."""
+    """A dozen more values hide the levels, but the grid's runs are as easy to predict as ever."""
     designs = (np.vstack([grid(4, 4, 4), nirb.random_design(UNIT, 12, seed)]) for seed in (1, 2, 3))
     bands = [nirb.fit(runs(function, d)).coverage(runs(function, NEW)) for d in designs]
     assert np.mean([band.coverage for band in bands]) >= 0.9
