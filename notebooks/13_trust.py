@@ -611,7 +611,7 @@ expect(retested.rmse < tested.rmse / 10, "a few runs between the levels help gre
 # %% [markdown]
 # These few runs cut the error more than tenfold, because they show the curve that the three levels hid. The estimate follows it down.
 #
-# With only two levels there is none between to leave out, and nothing in the runs says whether the field is straight or curved. Then the library refuses to give error bars, or any analysis that needs them.
+# A grid of only two levels has no inner level to leave out, and nothing in its runs says whether the field is straight or curved. Then the library refuses to give error bars, or any analysis that needs them.
 #
 # ### 5. Between uneven times
 #
