@@ -34,3 +34,10 @@ def level_folds(mu: np.ndarray) -> dict[int, list[np.ndarray]]:
             chosen = inner[:: math.ceil(len(inner) / LEVELS)]
             folds[i] = [abs(column - level) <= 1e-6 * np.ptp(column) for level in chosen]
     return folds
+
+
+def with_added(folds: list[np.ndarray], added: np.ndarray) -> list[np.ndarray]:
+    """From folds of the other runs, folds of all, each of which leaves out the ``added`` too."""
+    of_all = np.tile(added, (len(folds), 1))
+    of_all[:, ~added] = folds
+    return list(of_all)

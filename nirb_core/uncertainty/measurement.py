@@ -5,7 +5,8 @@ none. So there whole levels are left out, and of one-at-a-time sweeps whole swee
 to predict than new runs, and the runs of a cluster are easier. On all three designs the error on
 new runs therefore rests on the law of :mod:`.carry_over`, and the error bars must allow for that.
 
-Runs that were added to a grid or to sweeps are like new runs. If there are any, only they count.
+Runs that were added to a grid or to sweeps are like new runs, and then only they count. But if they
+crowd into one place, they say little of the others, and are left out with each level or sweep.
 """
 
 from collections.abc import Callable
@@ -19,7 +20,7 @@ from ..kernel import Kernel
 from ..labels.runs import RunSummary
 from .carry_over import LeftOut, carry_over, fit_floor, least_floor, nearest, new_runs
 from .error_bars import Growth
-from .folds import folds_of, level_folds, random_folds
+from .folds import folds_of, level_folds, random_folds, with_added
 from .two_levels import has_gaps
 from .width import GRID_WEIGHTS, WEIGHTS, Weights
 
@@ -68,20 +69,24 @@ def measure(
     """Leave out folds of the distinct runs ``mu``, in the way that suits their design."""
     new = new_runs(training)
     gapped = mu * has_gaps(training)[training.box.owner]  # Choices are not a coarse grid.
-    grid, added = snapped(gapped), added_runs(gapped)
-    arms = [] if added.any() else sweeps(gapped)
+    added = added_runs(gapped)
+    only_added = added.any() and _like_new_runs(process, added, new)
+    grid, arms = snapped(gapped[~added]), [] if only_added else sweeps(gapped[~added])
     if arms:
         process = _with_interactions(process)
     tenths = leave_out(process, random_folds(len(mu), seed))
 
     # Each part of the left-out runs speaks for new values of some parameters.
     weights = WEIGHTS
-    if added.any():
+    if only_added:
         parts = [(leave_out(process, folds_of(added, seed)), new)]
     elif arms:
-        parts = [(leave_out(process, arms), new)]
+        parts = [(leave_out(process, with_added(arms, added)), new)]
     elif folds := level_folds(grid):
-        parts = [(leave_out(process, some), _moved(mu, new, i)) for i, some in folds.items()]
+        parts = [
+            (leave_out(process, with_added(some, added)), _moved(mu, new, i))
+            for i, some in folds.items()
+        ]
         if (others := ~has_levels(grid) & (np.ptp(mu, axis=0) > 0)).any():
             parts.append((tenths, _moved(mu, new, others)))
         weights = GRID_WEIGHTS
@@ -101,6 +106,12 @@ def measure(
     factors *= np.mean(floor + process.variance(new)) / (factors @ (floor + whole.variance))
     growth = Growth(floor, FLAT_POWER, _region(process, new))
     return Measurement(tenths, whole, shares, factors, process, growth, weights, direct=False)
+
+
+def _like_new_runs(process: SharedProcess, runs: np.ndarray, new: np.ndarray) -> bool:
+    """Whether one of these runs lies as far from all the others as a new one usually does."""
+    variance_if_left_out = 1 / process.kernel.inverse_diagonal(process.x)[runs]
+    return bool(variance_if_left_out.max() > process.variance(new).mean())
 
 
 def _with_interactions(process: SharedProcess) -> SharedProcess:
