@@ -21,6 +21,8 @@ from .width import expected_squares
 
 #: The most columns in which the coverage is measured.
 SAMPLED_COLUMNS = 2000
+#: A field is smooth if its inner runs, when left out, err by less than this share of the spread.
+SMOOTH = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,16 +84,22 @@ class PodCrossValidation(CrossValidation):
         return static + super().predict(held, (known - static) @ modes.T) @ modes
 
     def refit(self, x: np.ndarray, y: np.ndarray) -> Regression:
-        """With one parameter, a process keeps its kernels.
+        """On a smooth field of one parameter, a process keeps its kernels.
 
         There each run can cut the error tenfold, so kernels that were searched without one are far
-        worse than the model's. With more parameters, kept kernels would flatter the folds.
+        worse than the model's. Anywhere else, kept kernels would flatter the folds.
         """
-        if self.fitted is None or self.fitted.x.shape[1] > 1:
+        fitted = self.fitted
+        if fitted is None or fitted.x.shape[1] > 1 or not self._is_smooth(fitted):
             return super().refit(x, y)
-        standardise, group = self.regression.standardise, self.fitted.group[: y.shape[1]]
-        fold = GaussianProcess.with_kernels(standardise(x), y, self.fitted.kernels, group)
+        standardise, group = self.regression.standardise, fitted.group[: y.shape[1]]
+        fold = GaussianProcess.with_kernels(standardise(x), y, fitted.kernels, group)
         return Regression(standardise, fold.posterior_mean)
+
+    def _is_smooth(self, fitted: GaussianProcess) -> bool:
+        spread = np.linalg.norm(self.targets - self.targets.mean(axis=0))
+        inner = fitted.leave_one_out_errors()[1:-1]  # The runs are sorted.
+        return bool(np.linalg.norm(inner) < SMOOTH * spread)
 
     @property
     def fitted(self) -> GaussianProcess | None:

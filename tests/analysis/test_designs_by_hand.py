@@ -192,11 +192,21 @@ def test_a_cluster_within_a_grid_does_not_hide_the_error_elsewhere():
     assert min(ratios) > 0.5
 
 
+def along_a(function, a):
+    return runs(function, np.column_stack([a, np.full((len(a), 2), 0.5)])).drop_vars(["b", "c"])
+
+
+def test_with_one_parameter_the_band_holds_at_a_kink():
+    def kinked(where):
+        return lambda a, b, c: np.maximum(a - where, 0) * X + np.sin(a + X)
+
+    fields = map(kinked, np.linspace(0.15, 0.85, 12))
+    bands = [nirb.fit(along_a(f, grid(5))).coverage(along_a(f, NEW[:, 0])) for f in fields]
+    assert np.mean([band.coverage for band in bands]) >= 0.9
+
+
 @pytest.mark.parametrize("count", [5, 7, 10])
 def test_with_one_parameter_the_band_holds_and_is_not_too_wide(count):
-    def along_a(function, a):
-        return runs(function, np.column_stack([a, np.full((len(a), 2), 0.5)])).drop_vars(["b", "c"])
-
     bands = [
         nirb.fit(along_a(function, grid(count))).coverage(along_a(function, NEW[:, 0]))
         for function in (advection, pressure_source, decay_chain)
