@@ -68,9 +68,11 @@ class GaussianProcess:
         cls, x: np.ndarray, y: np.ndarray, kernels: tuple[Kernel, ...], group: np.ndarray
     ) -> Self:
         """Solve for the dual coefficients."""
-        mean, dual = y.mean(axis=0), np.empty(y.shape)
+        mean = y.mean(axis=0)
+        anomaly = y - mean
+        dual = np.empty(y.shape)
         for g, k in enumerate(kernels):
-            dual[:, group == g] = k.solve(x, (y - mean)[:, group == g])
+            dual[:, group == g] = k.solve(x, anomaly[:, group == g])
         return cls(x, kernels, group, mean, dual)
 
     def posterior_mean(self, x: np.ndarray) -> np.ndarray:
@@ -122,6 +124,10 @@ class SharedProcess:
     def leave_one_out_error(self, alpha: np.ndarray) -> float:
         """The root sum of their squares."""
         return float(np.linalg.norm(self.leave_one_out_errors(alpha)))
+
+    def leave_one_out_variance(self) -> np.ndarray:
+        """Each run's :meth:`variance`, given all the others."""
+        return 1 / self.kernel.inverse_diagonal(self.x)
 
     def inverse_covariance(self) -> np.ndarray:
         """:math:`K^{-1}`."""

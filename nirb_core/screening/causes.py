@@ -75,7 +75,7 @@ def stray(found: Screening, run: int) -> str | None:
         return None
     few_levels = any(1 < len(np.unique(column)) < 5 for column in mu.T)
     variance = found.process.variance(found.mu[[run]])[0]
-    isolated = variance > np.max(1 / found.process.kernel.inverse_diagonal(found.process.x))
+    isolated = variance > found.process.leave_one_out_variance().max()
     # It is surrounded if, even a little further out, it is a weighted mean of the sound runs.
     outwards = found.mu[run] + 0.2 * (found.mu[run] - mu.mean(axis=0))
     surrounded = nnls(np.vstack([mu.T, np.ones(len(mu))]), np.r_[outwards, 1])[1] < 1e-9

@@ -71,7 +71,9 @@ def measure(
     gapped = mu * has_gaps(training)[training.box.owner]  # Choices are not a coarse grid.
     added = added_runs(gapped)
     only_added = added.any() and _like_new_runs(process, added, new)
-    grid, arms = snapped(gapped[~added]), [] if only_added else sweeps(gapped[~added])
+    by_hand = gapped[~added]
+    grid = snapped(by_hand)
+    arms = [] if only_added else sweeps(by_hand)
     if arms:
         process = _with_interactions(process)
     tenths = leave_out(process, random_folds(len(mu), seed))
@@ -110,8 +112,7 @@ def measure(
 
 def _like_new_runs(process: SharedProcess, runs: np.ndarray, new: np.ndarray) -> bool:
     """Whether one of these runs lies as far from all the others as a new one usually does."""
-    variance_if_left_out = 1 / process.kernel.inverse_diagonal(process.x)[runs]
-    return bool(variance_if_left_out.max() > process.variance(new).mean())
+    return bool(process.leave_one_out_variance()[runs].max() > process.variance(new).mean())
 
 
 def _with_interactions(process: SharedProcess) -> SharedProcess:

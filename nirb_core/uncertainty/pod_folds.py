@@ -1,6 +1,7 @@
 """The cross-validation of a POD and a regressor, which works on coefficients and not on cells."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -89,17 +90,22 @@ class PodCrossValidation(CrossValidation):
         There each run can cut the error tenfold, so kernels that were searched without one are far
         worse than the model's. Anywhere else, kept kernels would flatter the folds.
         """
-        fitted = self.fitted
-        if fitted is None or fitted.x.shape[1] > 1 or not self._is_smooth(fitted):
+        fitted = self._smooth_in_one_parameter
+        if fitted is None:
             return super().refit(x, y)
         standardise, group = self.regression.standardise, fitted.group[: y.shape[1]]
         fold = GaussianProcess.with_kernels(standardise(x), y, fitted.kernels, group)
         return Regression(standardise, fold.posterior_mean)
 
-    def _is_smooth(self, fitted: GaussianProcess) -> bool:
+    @cached_property
+    def _smooth_in_one_parameter(self) -> GaussianProcess | None:
+        """The :attr:`fitted` process, if it is of such a field."""
+        fitted = self.fitted
+        if fitted is None or fitted.x.shape[1] > 1:
+            return None
         spread = np.linalg.norm(self.targets - self.targets.mean(axis=0))
         inner = fitted.leave_one_out_errors()[1:-1]  # The runs are sorted.
-        return bool(np.linalg.norm(inner) < SMOOTH * spread)
+        return fitted if np.linalg.norm(inner) < SMOOTH * spread else None
 
     @property
     def fitted(self) -> GaussianProcess | None:
